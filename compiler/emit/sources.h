@@ -1,0 +1,19 @@
+// Plan to text: the generated sources of a net.
+#ifndef EMIT_SOURCES_H
+#define EMIT_SOURCES_H
+
+#include "plan/plan.h"
+
+typedef struct {
+  const char *name; // "kernels_1.cu"
+  const char *text;
+} SourceFile;
+
+typedef LIST(SourceFile) SourceList;
+
+// Returns the kernels, the programs that launch them, and the tables of runtime/core/net.h. They include the
+// runtime as "runtime/...", and start every external name with `prefix`, which is "netc" in the runtime's own
+// sources. Files that end in .c or .cu are compiled separately.
+SourceList emit_programs(const Plan *plan, const char *prefix);
+
+#endif

@@ -1,0 +1,54 @@
+// Static shapes, and sets of axes.
+#ifndef GRAPH_SHAPE_H
+#define GRAPH_SHAPE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "support/arena.h"
+
+// A program's tensors have at most MAX_SOURCE_RANK axes; operations such as pooling use more inside.
+enum { MAX_SOURCE_RANK = 8, MAX_RANK = 10, MAX_SPATIAL = 3 };
+
+typedef struct {
+  int rank;
+  int64_t dims[MAX_RANK]; // zero past the rank
+} Shape;
+
+#define SHAPE(...) ((Shape){COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
+#define SCALAR_SHAPE ((Shape){0})
+
+typedef uint32_t Axes; // bit i stands for axis i
+#define AXIS(axis) ((Axes)1 << (axis))
+#define ALL_AXES(rank) (AXIS(rank) - 1)
+
+int64_t shape_count(Shape shape);
+int64_t shape_count_of(Shape shape, Axes axes);
+bool shape_equal(Shape a, Shape b);
+Shape shape_with(Shape shape, int axis, int64_t size);
+Shape shape_insert(Shape shape, int axis, int64_t size);
+Shape shape_without(Shape shape, Axes axes);
+Shape shape_reduced(Shape shape, Axes axes); // those axes become 1
+
+// NumPy's rule. Returns false where the shapes do not fit together.
+bool shape_broadcast(Shape a, Shape b, Shape *result);
+
+const char *shape_text(Arena *arena, Shape shape); // "[2, 3]"
+
+static inline int64_t ceil_div(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+static inline int64_t round_up(int64_t value, int64_t multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+static inline int64_t min64(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b) {
+  return a > b ? a : b;
+}
+
+#endif

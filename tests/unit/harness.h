@@ -1,0 +1,24 @@
+// Declares CUnit tests that register themselves: TEST(suite, name) { CU_ASSERT(...); }
+#ifndef TESTS_HARNESS_H
+#define TESTS_HARNESS_H
+
+#include <CUnit/CUnit.h>
+
+#include "support/arena.h"
+
+// Made anew for each test.
+extern Arena *test_arena;
+
+void register_test(const char *suite, const char *name, void (*body)(void));
+
+// Counts the running test as skipped. It should then return.
+void skip_test(const char *reason);
+
+#define TEST(suite, name)                                                                                    \
+  static void suite##_##name(void);                                                                          \
+  __attribute__((constructor)) static void register_##suite##_##name(void) {                                 \
+    register_test(#suite, #name, suite##_##name);                                                            \
+  }                                                                                                          \
+  static void suite##_##name(void)
+
+#endif
