@@ -210,6 +210,7 @@ const OpInfo op_table[OP_COUNT] = {
 
     [OP_SUM] = {.name = "sum", .kind = KIND_REDUCTION, .arity = 1},
     [OP_MAX] = {.name = "max", .kind = KIND_REDUCTION, .arity = 1},
+    [OP_MAX_FIRST] = {.name = "max_first", .kind = KIND_REDUCTION, .arity = 1},
     [OP_MIN] = {.name = "min", .kind = KIND_REDUCTION, .arity = 1},
     [OP_ARGMAX] = {.name = "argmax", .kind = KIND_REDUCTION, .arity = 1},
     [OP_MEAN] = {.name = "mean", .kind = KIND_REDUCTION, .arity = 1},

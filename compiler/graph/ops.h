@@ -86,6 +86,7 @@ typedef enum {
   // Reductions keep attr.axes, at size 1.
   OP_SUM,
   OP_MAX,
+  OP_MAX_FIRST, // the same, but its gradient goes to the first greatest alone
   OP_MIN,
   OP_ARGMAX,   // the first greatest, NaN above all, counted in row-major order across the axes
   OP_MEAN,     // of a norm, which takes the variance too and wants both from one reading
