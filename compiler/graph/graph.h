@@ -56,6 +56,8 @@ typedef struct {
   const State *state;
   const double *table;
   ConvGeometry conv;
+  int64_t heads;
+  int32_t causal, cell; // a flag, and a netc_cell
 } Attributes;
 
 typedef struct Node {

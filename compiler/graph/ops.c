@@ -223,6 +223,15 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_SCATTER] = {.name = "scatter", .kind = KIND_LIBRARY, .arity = 2},
     [OP_RESULT] = {.name = "result", .kind = KIND_LIBRARY, .arity = 1},
 
+    [OP_RECURRENT] = {.name = "recurrent", .kind = KIND_LIBRARY, .arity = 8, .results = 3},
+    [OP_RECURRENT_GRAD] = {.name = "recurrent_grad", .kind = KIND_LIBRARY, .arity = 12, .results = 7},
+    [OP_ATTENTION] = {.name = "attention", .kind = KIND_LIBRARY, .arity = 4},
+    [OP_ATTENTION_GRAD] = {.name = "attention_grad", .kind = KIND_LIBRARY, .arity = 6, .results = 3},
+    [OP_SCAN] = {.name = "scan", .kind = KIND_LIBRARY, .arity = 7, .results = 6},
+    [OP_SCAN_GRAD] = {.name = "scan_grad", .kind = KIND_LIBRARY, .arity = 7, .results = 4},
+    [OP_ATTEND] = {.name = "attend", .kind = KIND_LIBRARY, .arity = 4, .results = 2},
+    [OP_ATTEND_GRAD] = {.name = "attend_grad", .kind = KIND_LIBRARY, .arity = 7, .results = 2},
+
     [OP_FAULTED] = {.name = "faulted", .kind = KIND_EFFECT},
     [OP_OUTPUT] = {.name = "output", .kind = KIND_EFFECT, .arity = 1},
     [OP_ASSIGN] = {.name = "assign", .kind = KIND_EFFECT, .arity = 1},

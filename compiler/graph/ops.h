@@ -100,6 +100,17 @@ typedef enum {
   OP_SCATTER,          // (values, index): a gather's adjoint, which sums into zeros along attr.axis
   OP_RESULT,           // result attr.slot of a library op that has several
 
+  // Library ops on sequences; graph/sequence.h lists their operands. The first four last until they are
+  // lowered.
+  OP_RECURRENT, // one layer; attr.cell
+  OP_RECURRENT_GRAD,
+  OP_ATTENTION, // attr.heads, attr.causal
+  OP_ATTENTION_GRAD,
+  OP_SCAN, // a layer's recurrence alone
+  OP_SCAN_GRAD,
+  OP_ATTEND, // attention in one kernel
+  OP_ATTEND_GRAD,
+
   // Effects.
   OP_FAULTED, // a scalar bool: whether a fault has been raised, once its operands have been computed
   OP_OUTPUT,  // writes result attr.slot of the program

@@ -1,0 +1,72 @@
+// Builders of recurrent layers and attention, and the order of their ops' operands and results.
+#ifndef GRAPH_SEQUENCE_H
+#define GRAPH_SEQUENCE_H
+
+#include "core/sequence.h"
+#include "graph/graph.h"
+
+// As in PyTorch, with G = NETC_GATES(cell): [G * H, F], [G * H, H], [G * H] and [G * H].
+typedef struct {
+  Node *weight_ih, *weight_hh, *bias_ih, *bias_hh;
+} RecurrentWeights;
+
+// One layer. Its second direction, if it has two, runs backwards.
+typedef struct {
+  netc_cell cell;
+  int directions;
+  RecurrentWeights weights[2];
+  Node *x;       // [N, T, F]
+  Node *lengths; // ints [N], known to be from 0 to T; or NULL
+  Node *h0, *c0; // [N, directions, H], or NULL for zeros
+} RecurrentLayer;
+
+typedef struct {
+  Node *y;     // [N, T, directions * H]
+  Node *h, *c; // [N, directions, H]; c is NULL but for an LSTM
+} RecurrentResults;
+
+RecurrentResults build_recurrent(Graph *graph, const RecurrentLayer *layer);
+
+// q is [N, T, heads * W], k is [N, S, heads * W] and v is [N, S, heads * V]; the result is [N, T, heads * V].
+// `lengths` holds N ints, known to be from 1 to S, or is NULL.
+Node *build_attention(Graph *graph, Node *q, Node *k, Node *v, int64_t heads, bool causal, Node *lengths);
+
+// OP_RECURRENT's operands, with the directions' weights stacked along a new first axis. OP_RECURRENT_GRAD
+// takes them too, then the rest; its result i is the gradient of operand i.
+enum {
+  RECURRENT_X,
+  RECURRENT_H0,
+  RECURRENT_C0,
+  RECURRENT_WEIGHT_IH,
+  RECURRENT_WEIGHT_HH,
+  RECURRENT_BIAS_IH,
+  RECURRENT_BIAS_HH,
+  RECURRENT_LENGTHS,
+  RECURRENT_OPERANDS,
+  RECURRENT_GIVEN_Y = RECURRENT_OPERANDS,
+  RECURRENT_DY,
+  RECURRENT_DH,
+  RECURRENT_DC,
+  RECURRENT_GRAD_OPERANDS
+};
+enum { RECURRENT_Y, RECURRENT_H, RECURRENT_C, RECURRENT_RESULTS };
+
+// The same for OP_ATTENTION, which has one result, and OP_ATTENTION_GRAD.
+enum {
+  ATTENTION_Q,
+  ATTENTION_K,
+  ATTENTION_V,
+  ATTENTION_LENGTHS,
+  ATTENTION_OPERANDS,
+  ATTENTION_GIVEN_Y = ATTENTION_OPERANDS,
+  ATTENTION_DY,
+  ATTENTION_GRAD_OPERANDS
+};
+
+static inline bool node_is_given(const Node *node) {
+  return node->op != OP_ABSENT;
+}
+
+Node *build_optional(Graph *graph, Node *node); // the node, or OP_ABSENT for NULL
+
+#endif
