@@ -1,16 +1,145 @@
+# make            builds build/netc; it needs no GPU and no CUDA Toolkit
+# make demo       trains a convnet on Fashion-MNIST
+# make test       runs the tests that need no GPU; make test-gpu runs the others
+# make golden     rewrites the expected files under tests/golden
+# make lint       checks the format, and runs clang-tidy
+#
+# BUILD=folder builds elsewhere, and SANITIZE=address,undefined builds with sanitizers.
+
+VERSION = 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
+
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-INCLUDES = -Icompiler -Iruntime -I$(BUILD) -D_GNU_SOURCE
+LANGUAGE = -std=c11 -D_GNU_SOURCE -DNETC_VERSION='"$(VERSION)"' -Icompiler -Iruntime -Itests -I$(BUILD)
+SANITIZERS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) $(OWN_FLAGS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
 
-COMPILER = $(patsubst %.c,$(BUILD)/%.o,$(wildcard compiler/*/*.c))
-UNIT_TESTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+# Runs make again, on all cores unless -j was given.
+MAKE_ON_ALL_CORES = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-$(BUILD)/unit-tests: $(UNIT_TESTS) $(COMPILER)
-	$(CC) $(CFLAGS) $^ -o $@ -lcunit -lm
+objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+
+.PHONY: all demo test test-gpu test-programs golden lint format clean
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+# ---- The compiler, and the support files that it finds beside itself
+
+SUPPORT = $(BUILD)/lib/netc
+READERS = $(patsubst %,$(SUPPORT)/lib%.a,png jpeg csv jansson z)
+RUNTIME_SOURCES = $(wildcard runtime/*/*.*)
+GRAMMAR = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard grammar/*.y grammar/*.l)))
+GRAMMAR_HEADERS = $(GRAMMAR:.o=.h)
+COMPILER = $(BUILD)/libcompiler.a $(SUPPORT)/libapp.a $(READERS)
+
+all: $(BUILD)/netc
+
+$(BUILD)/netc: $(BUILD)/compiler/main.o $(COMPILER) | $(SUPPORT)/runtime
+	$(LINK) $^ -o $@ -lm
+
+$(BUILD)/libcompiler.a: $(call objects,compiler/*/*.c) $(GRAMMAR)
+$(SUPPORT)/libapp.a: $(call objects,runtime/io/*.c runtime/app/*.c)
+$(BUILD)/libruntime.a: $(call objects,runtime/core/*.c runtime/cpu/*.c)
+
+$(BUILD)/%.a:
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
+
+$(READERS):
+	@mkdir -p $(@D)
+	cp "$$($(CC) -print-file-name=$(@F))" $@
+
+$(SUPPORT)/runtime: $(RUNTIME_SOURCES) $(wildcard runtime/*/)
+	@mkdir -p $(@D) && rm -rf $@
+	cp -R runtime $@
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) -std=c11 $(CFLAGS) $(WARNINGS) $(INCLUDES) -MMD -MP -c $< -o $@
+	$(COMPILE) -c $< -o $@
 
--include $(COMPILER:.o=.d) $(UNIT_TESTS:.o=.d)
+$(BUILD)/runtime/%.o: OWN_FLAGS += -fPIC
+$(BUILD)/runtime/cpu/%.o: OWN_FLAGS += -fopenmp
+
+$(BUILD)/grammar/%.o: $(BUILD)/grammar/%.c
+	$(COMPILE) -c $< -o $@
+
+$(BUILD)/grammar/%.c $(BUILD)/grammar/%.h: grammar/%.y
+	@mkdir -p $(@D)
+	bison -Wall -Werror --defines=$(@D)/$*.h -o $(@D)/$*.c $<
+
+$(BUILD)/grammar/%.c $(BUILD)/grammar/%.h: grammar/%.l
+	@mkdir -p $(@D)
+	flex --header-file=$(@D)/$*.h -o $(@D)/$*.c $<
+
+$(GRAMMAR) $(call objects,compiler/front/*.c): | $(GRAMMAR_HEADERS)
+.SECONDARY: $(GRAMMAR:.o=.c)
+
+# ---- The demonstration
+
+FASHION = /usr/share/datasets/fashion-mnist
+fashion = image=$(FASHION)/$(1)-images-idx3-ubyte.gz label=$(FASHION)/$(1)-labels-idx1-ubyte.gz
+
+demo:
+	@.ci/install build demo
+	@$(MAKE_ON_ALL_CORES) -s all
+	$(BUILD)/netc build examples/fashion.net --precision bf16 -o $(BUILD)/fashion
+	$(BUILD)/fashion train $(call fashion,train) --epochs 2 --save $(BUILD)/fashion.safetensors
+	$(BUILD)/fashion eval $(call fashion,t10k) --weights $(BUILD)/fashion.safetensors
+
+# ---- Tests. Each program ends with a line of counts, which tests/run adds up.
+
+HARNESS = $(BUILD)/tests/unit/harness.o
+TEST_LIBRARIES = -l:libcunit.a -fopenmp -ldl -lm
+TEST_PROGRAMS = $(BUILD)/unit-tests $(if $(wildcard tests/e2e/*_test.c),$(BUILD)/e2e-tests)
+TEST_SCRIPTS = $(wildcard tests/commands/*_test.sh)
+RUN_TESTS = BUILD=$(BUILD) NETC_CFLAGS='$(SANITIZERS)' tests/run
+
+$(BUILD)/unit-tests: $(call objects,tests/unit/*.c) $(BUILD)/libruntime.a $(COMPILER)
+	$(LINK) $(filter %.o,$^) -o $@ -Wl,--start-group $(filter %.a,$^) -Wl,--end-group $(TEST_LIBRARIES)
+
+$(BUILD)/e2e-tests: $(call objects,tests/e2e/*.c) $(HARNESS) $(COMPILER) | $(SUPPORT)/runtime
+	$(LINK) $^ -o $@ $(TEST_LIBRARIES)
+
+# A folder of tests with rules of its own adds to TEST_PROGRAMS.
+-include $(wildcard tests/*/rules.mk)
+
+test-programs: all $(TEST_PROGRAMS)
+
+test:
+	@.ci/install build test
+	@$(MAKE_ON_ALL_CORES) -s test-programs
+	@$(RUN_TESTS) $(TEST_PROGRAMS) $(TEST_SCRIPTS)
+
+test-gpu:
+	@.ci/install build test
+	@$(MAKE_ON_ALL_CORES) -s test-programs
+	@NETC_TEST_TARGET=cuda $(RUN_TESTS) $(BUILD)/e2e-tests
+
+golden: $(BUILD)/unit-tests
+	NETC_WRITE_GOLDEN=1 $< golden
+
+# ---- Format and static analysis
+
+OUR_CODE = $(shell find $(wildcard compiler runtime tests examples) -path tests/golden -prune -o -type f \
+  \( -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp' \) -print)
+# The others need the CUDA Toolkit, or the header of an emitted library.
+TIDY_CODE = $(filter-out runtime/cuda/% examples/% tests/commands/%,$(filter %.c,$(OUR_CODE)))
+
+lint: $(TIDY_CODE:%=$(BUILD)/tidy/%.ok)
+	@clang-format --dry-run -Werror $(OUR_CODE)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy | $(GRAMMAR_HEADERS)
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
+	@touch $@
+
+format:
+	clang-format -i $(OUR_CODE)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(addprefix $(BUILD)/,*/*.d */*/*.d tidy/*/*/*.d))

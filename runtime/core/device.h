@@ -9,7 +9,9 @@
 extern "C" {
 #endif
 
-enum { NETC_MESSAGE_BYTES = 512 };
+// Why this machine cannot run the net on that device (no driver, no GPU, the wrong architecture), as constant
+// text, or NULL where it can. netc_create asks before it opens the device.
+const char *netc_device_obstacle(int device);
 
 // The calls below return a netc_status, and explain a failure in the `message` given here. This one sets
 // run->device and run->threads; netc_device_close is safe after it has failed.
@@ -20,7 +22,7 @@ int netc_device_allocate(netc_run *run, size_t bytes, void **memory); // aligned
 void netc_device_free(netc_run *run, void *memory);
 size_t netc_device_own_bytes(const netc_run *run); // what it has allocated for itself
 
-// Whether kernels can use this pointer as it is.
+// Whether this points into memory that kernels can use. The model sees to its alignment.
 bool netc_device_reaches(netc_run *run, const void *pointer);
 
 // These are ordered with the programs. Either side of a copy may be on the host, and is then free to be
@@ -31,6 +33,7 @@ int netc_device_wait(netc_run *run);
 
 // Enqueues a program on run->inputs and run->results, with its `prepare` first where that is asked for.
 int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare);
+int netc_device_prepare(netc_run *run, netc_program_kind kind); // only that, where it is not NULL
 int netc_device_profile(netc_run *run, netc_program_kind kind, double *milliseconds);
 
 #ifdef __cplusplus

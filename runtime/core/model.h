@@ -3,45 +3,22 @@
 #ifndef NETC_CORE_MODEL_H
 #define NETC_CORE_MODEL_H
 
+#include "api.h"
 #include "net.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-typedef enum {
-  NETC_OK,
-  NETC_ERROR_ARGUMENT, // a missing input, an unknown weight, a short batch that would mix rows
-  NETC_ERROR_MEMORY,
-  NETC_ERROR_DEVICE, // no GPU or driver, the wrong architecture, a failed launch
-  NETC_ERROR_FILE,
-  NETC_ERROR_FAULT // found while running: an id out of range, a loss that is not finite
-} netc_status;
-
-typedef struct {
-  int device;
-  void *stream; // a cudaStream_t, or NULL for one of the model's own
-  uint64_t seed;
-  int threads;   // 0 for as many as OpenMP offers
-  int64_t steps; // the training run's total, for schedules
-  void *arena;   // the device's memory for all three regions of a run, or NULL to have it allocated
-  size_t arena_bytes;
-} netc_options;
-
-typedef struct netc_model netc_model;
-
-// The weights start as those baked in, or else fresh from the seed. `options` may be NULL.
-int netc_create(netc_model **model, const netc_options *options);
-void netc_destroy(netc_model *model);
-const char *netc_error(const netc_model *model);
-
 // Runs a program on one batch of at most netc_description.batch rows. Pointers are by slot, into host or
-// device memory; a NULL result is not written. With device pointers alone, the work is only enqueued.
+// device memory; a NULL result is not written, nor is any where `results` is NULL. The call waits, and
+// returns a fault that it met, only where a result goes to the host, or on cpu.
 int netc_run_batch(netc_model *model, netc_program_kind kind, int64_t rows, const void *const *inputs,
                    void *const *results);
 
-// Waits for all work so far. Returns, and clears, a fault that it met.
-int netc_sync(netc_model *model);
+// The same for any number of rows. The batches' results are joined along axis 0.
+int netc_run_rows(netc_model *model, netc_program_kind kind, int64_t rows, const void *const *inputs,
+                  void *const *results);
 
 // Copies a state to or from the host, in row-major order and its own type.
 int netc_read_state(netc_model *model, const netc_state *state, void *elements);
@@ -55,7 +32,23 @@ int netc_profile(netc_model *model, netc_program_kind kind, const void *const *i
 // All the device memory that the model has allocated.
 size_t netc_memory_bytes(const netc_model *model);
 
-bool netc_has_baked_weights(void);
+// For the calls of device.h, whose failures netc_error then explains.
+netc_run *netc_run_of(netc_model *model);
+
+// Sets what netc_error returns, and returns `status`.
+int netc_fail(netc_model *model, int status, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+// What `--weights` baked in. The compiler defines it for every net.
+typedef struct {
+  const char *weights;  // an image of run->weights, or NULL
+  const char *metadata; // the file's, as JSON, or NULL
+} netc_baking;
+
+extern const netc_baking netc_baked;
+
+static inline bool netc_has_baked_weights(void) {
+  return netc_baked.weights != NULL;
+}
 
 #ifdef __cplusplus
 }
