@@ -230,7 +230,7 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_SCAN] = {.name = "scan", .kind = KIND_LIBRARY, .arity = 7, .results = 6},
     [OP_SCAN_GRAD] = {.name = "scan_grad", .kind = KIND_LIBRARY, .arity = 7, .results = 4},
     [OP_ATTEND] = {.name = "attend", .kind = KIND_LIBRARY, .arity = 4, .results = 2},
-    [OP_ATTEND_GRAD] = {.name = "attend_grad", .kind = KIND_LIBRARY, .arity = 7, .results = 2},
+    [OP_ATTEND_GRAD] = {.name = "attend_grad", .kind = KIND_LIBRARY, .arity = 7, .results = 3},
 
     [OP_FAULTED] = {.name = "faulted", .kind = KIND_EFFECT},
     [OP_OUTPUT] = {.name = "output", .kind = KIND_EFFECT, .arity = 1},

@@ -63,6 +63,12 @@ enum {
   ATTENTION_GRAD_OPERANDS
 };
 
+// The lowered ops follow the tensors of their functions in core/sequence.h.
+enum { SCAN_INPUTS, SCAN_WEIGHTS, SCAN_BIAS_IH, SCAN_BIAS_HH, SCAN_LENGTHS, SCAN_H0, SCAN_C0 };
+enum { SCAN_Y, SCAN_H, SCAN_C, SCAN_PREVIOUS, SCAN_SUMS, SCAN_MEMORY };
+enum { SCAN_DINPUTS, SCAN_DPRODUCTS, SCAN_DH0, SCAN_DC0 };
+enum { ATTEND_Y, ATTEND_LOG_TOTALS };
+
 static inline bool node_is_given(const Node *node) {
   return node->op != OP_ABSENT;
 }

@@ -16,6 +16,44 @@ typedef enum { NETC_CELL_LSTM, NETC_CELL_GRU, NETC_CELL_TANH, NETC_CELL_RELU } n
 #define NETC_GATES(cell) ((cell) == NETC_CELL_LSTM ? 4 : (cell) == NETC_CELL_GRU ? 3 : 1)
 #define NETC_SUMS(cell) (NETC_GATES(cell) > 1 ? 4 : 1)
 
+// The recurrence of one layer. Below, N, T, D and H are these sizes, and G and S the cell's gates and sums.
+typedef struct {
+  netc_cell cell;
+  int64_t rows, steps, directions, hidden;
+  netc_product step; // on cuda, where each step is a call of netc_matmul
+  size_t workspace_bytes;
+} netc_scanning;
+
+// Past a row's length, `inputs` and `dy` are not read, and `y`, `previous` and the gradients get zeros.
+typedef struct {
+  const netc_narrow *inputs;          // [N, T, D, G * H]: x by weight_ih
+  const netc_narrow *weights;         // [D, G * H, H]: weight_hh
+  const netc_real *bias_ih, *bias_hh; // [D, G * H]
+  const int32_t *lengths;             // [N], or NULL for T
+  const netc_real *h0, *c0;           // [N, D, H], or NULL for zeros
+  netc_narrow *y;                     // [N, T, D, H]
+  netc_real *h, *c;                   // [N, D, H]
+  netc_narrow *previous;              // [N, T, D, H]: the h that each step starts from
+  netc_narrow *sums;                  // S * H for each of [N, T, D], in an order that the gradient knows
+  netc_real *memory;                  // [N, T, D, H]: what a gated cell remembers before each step
+} netc_scan_tensors;
+
+typedef struct {
+  const netc_narrow *dy; // these three are NULL for zeros
+  const netc_real *dh, *dc;
+  const netc_narrow *weights;
+  const int32_t *lengths;
+  const netc_narrow *sums;
+  const netc_real *memory;
+  netc_narrow *dinputs;
+  netc_narrow *dproducts; // of h by weight_hh; only in a GRU does that differ from dinputs
+  netc_real *dh0, *dc0;
+} netc_scan_grad_tensors;
+
+void netc_scan(netc_run *run, const netc_scanning *scanning, netc_scan_tensors tensors, void *workspace);
+void netc_scan_grad(netc_run *run, const netc_scanning *scanning, netc_scan_grad_tensors tensors,
+                    void *workspace);
+
 #ifdef __cplusplus
 }
 #endif
