@@ -33,22 +33,21 @@ Node *build_log_softmax(Graph *graph, Node *x, int axis) {
   return build_closed_form(graph, OP_LOG_SOFTMAX, (Attributes){.axes = AXIS(axis)}, (Node *[]){value, x});
 }
 
-// Selects rather than multiplies, so that a logit of -inf or NaN where the condition fails does no harm.
-static Node *zero_unless(Graph *graph, Node *condition, Node *x) {
+Node *build_zero_unless(Graph *graph, Node *condition, Node *x) {
   return build_where(graph, condition, x, build_like(graph, x, 0));
 }
 
 Node *build_cross_entropy(Graph *graph, Node *logits, Node *labels, int axis, double smoothing) {
   Exponentials terms = build_exponentials(graph, logits, axis);
   Node *is_label = build_binary(graph, OP_EQ, build_iota(graph, logits->shape, axis), labels);
-  Node *expected = build_reduce(graph, OP_SUM, zero_unless(graph, is_label, terms.shifted), AXIS(axis));
+  Node *expected = build_reduce(graph, OP_SUM, build_zero_unless(graph, is_label, terms.shifted), AXIS(axis));
   if (smoothing != 0) {
     Node *sharp = build_with_number(graph, OP_MUL, expected, 1 - smoothing);
     Node *spread = build_average(graph, terms.shifted, AXIS(axis));
     expected = build_add(graph, sharp, build_with_number(graph, OP_MUL, spread, smoothing));
   }
   Node *loss = build_sub(graph, build_unary(graph, OP_LOG, terms.total), expected);
-  Node *value = zero_unless(graph, build_with_number(graph, OP_GE, labels, 0), loss);
+  Node *value = build_zero_unless(graph, build_with_number(graph, OP_GE, labels, 0), loss);
   return build_closed_form(graph, OP_CROSS_ENTROPY, (Attributes){.axes = AXIS(axis), .value = smoothing},
                            (Node *[]){value, logits, labels, softmax_of(graph, terms, logits, axis)});
 }
@@ -87,5 +86,6 @@ Node *build_dropout(Graph *graph, Net *net, Node *x, double rate) {
   if (rate == 0)
     return x;
   Node *kept = build_with_number(graph, OP_GE, build_uniform(graph, net, x->shape), rate);
-  return build_mul(graph, x, zero_unless(graph, kept, build_like(graph, x, rate < 1 ? 1 / (1 - rate) : 0)));
+  return build_mul(graph, x,
+                   build_zero_unless(graph, kept, build_like(graph, x, rate < 1 ? 1 / (1 - rate) : 0)));
 }

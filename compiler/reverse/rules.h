@@ -22,13 +22,10 @@ void step_give(const Step *step, int operand, Node *gradient);
 // Gives a gradient, which is built only where it is needed.
 #define GIVE(step, operand, ...) (step_wants(step, operand) ? step_give(step, operand, __VA_ARGS__) : (void)0)
 
-// Adds to the gradient of the slice that the node takes of its operand.
-void step_give_slice(const Step *step, Node *gradient);
-
 typedef void Rule(const Step *step);
 typedef Rule *const RuleTable[OP_COUNT];
 
-// walk.c lists these. An op that is in none of them cannot be reversed.
+// reverse.c lists these. An op that is in none of them cannot be reversed.
 extern RuleTable elementwise_rules, activation_rules, tensor_rules;
 
 #endif
