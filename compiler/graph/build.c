@@ -78,6 +78,10 @@ Node *build_cast(Graph *graph, Node *x, Type type) {
   return x->type == type ? x : build_node(graph, OP_CAST, type, x->shape, NO_ATTRIBUTES, 1, &x);
 }
 
+Node *build_stored(Graph *graph, Node *x, bool narrow) {
+  return build_elementwise(graph, OP_STORED, (Attributes){.slot = narrow}, 1, &x);
+}
+
 Node *build_check(Graph *graph, Node *condition, Node *x, double otherwise, int fault) {
   return build_elementwise(graph, OP_CHECK, (Attributes){.value = otherwise, .slot = fault}, 2,
                            (Node *[]){condition, x});

@@ -22,6 +22,7 @@ Node *build_binary(Graph *graph, Op op, Node *a, Node *b);
 Node *build_ternary(Graph *graph, Op op, Node *a, Node *b, Node *c);
 Node *build_with_number(Graph *graph, Op op, Node *a, double b);
 Node *build_cast(Graph *graph, Node *x, Type type);
+Node *build_stored(Graph *graph, Node *x, bool narrow);
 Node *build_check(Graph *graph, Node *condition, Node *x, double otherwise, int fault);
 
 #define build_add(graph, a, b) build_binary(graph, OP_ADD, a, b)

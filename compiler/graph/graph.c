@@ -86,6 +86,15 @@ Graph *graph_rewrite(const Graph *from, Graph *into, Rewrite *rewrite, void *con
   return into;
 }
 
+ConvShapes conv_shapes(const Node *node) {
+  Shape a = node->operands[0]->shape, b = node->operands[1]->shape;
+  if (node->op == OP_CONV)
+    return (ConvShapes){.x = a, .filters = b, .y = node->shape};
+  if (node->op == OP_CONV_GRAD_DATA)
+    return (ConvShapes){.x = node->shape, .filters = b, .y = a};
+  return (ConvShapes){.x = a, .filters = node->shape, .y = b};
+}
+
 const char *type_name(Type type) {
   static const char *const names[] = {
       [TYPE_FLOAT] = "float", [TYPE_INT] = "int", [TYPE_BOOL] = "bool", [TYPE_BYTE] = "byte"};

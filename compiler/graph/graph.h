@@ -22,6 +22,7 @@ typedef struct {
 typedef enum {
   ROLE_WEIGHT,    // saved under its own name: parameters and running statistics
   ROLE_OPTIMIZER, // moments and the like, which start at zero and are kept for resuming
+  ROLE_PREPARED,  // computed from the weights by a program's `prepare`
   ROLE_CONTROL    // one of the scalar ints of netc_control
 } Role;
 
@@ -33,6 +34,7 @@ typedef struct State {
   Shape shape;
   int slot;                 // its index in Net.states; the control words come first, in their order
   bool trained;             // whether the optimizer may change it
+  bool narrow;              // whether it is kept in 16 bits, where the precision is mixed
   const struct State *like; // the weight that it belongs to and is laid out as, or NULL
   Span span;
 } State;
@@ -114,6 +116,17 @@ static inline int64_t node_count(const Node *node) {
 static inline bool node_is_constant(const Node *node, double value) {
   return node->op == OP_CONSTANT && node->attr.value == value;
 }
+
+static inline bool node_is_conv(const Node *node) {
+  return node->op == OP_CONV || node->op == OP_CONV_GRAD_DATA || node->op == OP_CONV_GRAD_FILTER;
+}
+
+// The three tensors of a convolution, whichever of them the node computes.
+typedef struct {
+  Shape x, filters, y;
+} ConvShapes;
+
+ConvShapes conv_shapes(const Node *node);
 
 const char *type_name(Type type);
 

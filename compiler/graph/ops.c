@@ -12,6 +12,8 @@ const OpInfo op_table[OP_COUNT] = {
 
     [OP_COPY] = {.name = "copy", .kind = KIND_ELEMENTWISE, .arity = 1, .formula = "$0", .cost = 0},
     [OP_STOP_GRAD] = {.name = "stop_grad", .kind = KIND_ELEMENTWISE, .arity = 1, .formula = "$0", .cost = 0},
+    [OP_STORED] = {.name = "stored", .kind = KIND_ELEMENTWISE, .arity = 1, .formula = "$0", .cost = 0},
+    [OP_OPERAND] = {.name = "operand", .kind = KIND_ELEMENTWISE, .arity = 1, .formula = "$0", .cost = 0},
     [OP_CAST] = {.name = "cast", .kind = KIND_ELEMENTWISE, .arity = 1, .cost = 1},
     [OP_NEG] = {.name = "neg",
                 .kind = KIND_ELEMENTWISE,

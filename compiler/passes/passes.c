@@ -1,0 +1,23 @@
+#include "passes/passes.h"
+
+#include "passes/sequence.h"
+
+static Graph *run_pass(const Graph *graph, Rewrite *pass, const Target *target) {
+  return graph_rewrite(graph, simplifying_graph(graph->arena, target), pass, (void *)target);
+}
+
+static Graph *optimize_graph(Graph *graph, const Target *target) {
+  graph = run_pass(lower_sequences(graph, target), NULL, target);
+  if (!target->unoptimized)
+    graph = run_pass(graph, expand_depthwise, target);
+  graph = run_pass(graph, expand_reductions, target);
+  if (!target->unoptimized && target->device == DEVICE_CUDA)
+    graph = run_pass(graph, fit_tensor_cores, target);
+  return graph;
+}
+
+void optimize_net(Net *net, const Target *target) {
+  for (Program *program = net->programs; program < net->programs + NETC_PROGRAM_COUNT; program++)
+    if (program->graph)
+      program->graph = optimize_graph(program->graph, target);
+}

@@ -1,0 +1,24 @@
+// Graph to graph: everything between reversal and planning.
+#ifndef PASSES_PASSES_H
+#define PASSES_PASSES_H
+
+#include "graph/net.h"
+#include "support/target.h"
+
+void optimize_net(Net *net, const Target *target);
+
+// Returns an empty graph that simplifies each node as it is added, and has no node twice.
+Graph *simplifying_graph(Arena *arena, const Target *target);
+
+// Each pass is a Rewrite whose context is the Target.
+
+// Spells out the reductions that kernels do not have, and those over small windows.
+Rewrite expand_reductions;
+
+// Turns small depthwise convolutions into sums of slices, which fuse with their neighbours.
+Rewrite expand_depthwise;
+
+// Gives products and convolutions the channel counts that tensor cores need.
+Rewrite fit_tensor_cores;
+
+#endif
