@@ -31,12 +31,14 @@ typedef struct {
   void *stream;  // the cudaStream_t to work on; by default, one of the model's own
   uint64_t seed; // of fresh weights, dropout and all other random numbers
   int threads;   // on the CPU, how many a call may use; by default, as many as OpenMP offers
-  int64_t steps; // the total that a schedule sees as `steps`; by default 2^31 - 1, which holds it at its start
+  int64_t
+      steps; // the total that a schedule sees as `steps`; by default 2^31 - 1, which holds it at its start
   // Memory on the device for all tensors. It stays the caller's, and must outlive every model that uses it.
   void *arena;
   size_t arena_bytes;
-  const netc_model *share; // a frozen model on the same device, whose weights this one reads instead of copying
-  char *message;           // NETC_MESSAGE_BYTES in which netc_create explains a failure
+  const netc_model
+      *share;    // a frozen model on the same device, whose weights this one reads instead of copying
+  char *message; // NETC_MESSAGE_BYTES in which netc_create explains a failure
 } netc_options;
 
 // Allocates what the model needs. Its weights are those baked in, or else fresh from the seed. `options` may
@@ -54,7 +56,8 @@ const char *netc_error(const netc_model *model);
 // changes a weight.
 int netc_sync(netc_model *model);
 
-// Copy one weight to or from the host, as real numbers in PyTorch's layout. `count` is its number of elements.
+// Copy one weight to or from the host, as real numbers in PyTorch's layout. `count` is its number of
+// elements.
 int netc_get_weight(netc_model *model, const char *name, void *values, size_t count);
 int netc_set_weight(netc_model *model, const char *name, const void *values, size_t count);
 

@@ -1,0 +1,110 @@
+// The CPU as a device: its memory is the host's, and its work is done when a call returns.
+#include "../core/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+typedef struct netc_device {
+  char *message;
+  // While profiling: where the next step's time goes, and when the step began.
+  double *milliseconds;
+  struct timespec began;
+} netc_device;
+
+static int out_of_memory(char *message, size_t bytes) {
+  snprintf(message, NETC_MESSAGE_BYTES, "out of memory: %zu bytes could not be allocated", bytes);
+  return NETC_ERROR_MEMORY;
+}
+
+int netc_device_open(netc_run *run, const netc_options *options, char message[NETC_MESSAGE_BYTES]) {
+  run->device = calloc(1, sizeof *run->device);
+  if (!run->device)
+    return out_of_memory(message, sizeof *run->device);
+  run->device->message = message;
+#ifdef _OPENMP
+  run->threads = options->threads ? options->threads : omp_get_max_threads();
+#else
+  (void)options;
+  run->threads = 1;
+#endif
+  return NETC_OK;
+}
+
+void netc_device_close(netc_run *run) {
+  free(run->device);
+  run->device = NULL;
+}
+
+int netc_device_allocate(netc_run *run, size_t bytes, void **memory) {
+  *memory = aligned_alloc(NETC_ALIGNMENT, (bytes / NETC_ALIGNMENT + 1) * NETC_ALIGNMENT);
+  return *memory ? NETC_OK : out_of_memory(run->device->message, bytes);
+}
+
+void netc_device_free(netc_run *run, void *memory) {
+  (void)run;
+  free(memory);
+}
+
+size_t netc_device_own_bytes(const netc_run *run) {
+  (void)run;
+  return 0;
+}
+
+bool netc_device_reaches(netc_run *run, const void *pointer) {
+  (void)run;
+  return pointer != NULL;
+}
+
+int netc_device_copy(netc_run *run, void *to, const void *from, size_t bytes) {
+  (void)run;
+  memcpy(to, from, bytes);
+  return NETC_OK;
+}
+
+int netc_device_zero(netc_run *run, void *memory, size_t bytes) {
+  (void)run;
+  memset(memory, 0, bytes);
+  return NETC_OK;
+}
+
+int netc_device_wait(netc_run *run) {
+  (void)run;
+  return NETC_OK;
+}
+
+int netc_device_prepare(netc_run *run, netc_program_kind kind) {
+  if (netc_description.programs[kind].prepare)
+    netc_description.programs[kind].prepare(run);
+  return NETC_OK;
+}
+
+int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare) {
+  if (prepare)
+    netc_device_prepare(run, kind);
+  netc_description.programs[kind].execute(run);
+  return NETC_OK;
+}
+
+static void time_step(netc_run *run) {
+  netc_device *device = run->device;
+  struct timespec now;
+  timespec_get(&now, TIME_UTC);
+  *device->milliseconds++ = (double)(now.tv_sec - device->began.tv_sec) * 1e3 +
+                            (double)(now.tv_nsec - device->began.tv_nsec) * 1e-6;
+  device->began = now;
+}
+
+int netc_device_profile(netc_run *run, netc_program_kind kind, double *milliseconds) {
+  run->device->milliseconds = milliseconds;
+  timespec_get(&run->device->began, TIME_UTC);
+  run->tick = time_step;
+  const int status = netc_device_execute(run, kind, false);
+  run->tick = NULL;
+  return status;
+}
