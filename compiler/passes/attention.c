@@ -35,9 +35,10 @@ static Node *hide_keys(const Lowering *lowering, Node *flat) {
   Node *lengths = lowering->x[ATTENTION_LENGTHS];
   Shape shape = by_head(flat, lowering->original->attr.heads);
   Node *scores = build_reshape(graph, flat, shape);
-  if (lowering->original->attr.causal)
-    scores = hide_unless(
-        graph, build_binary(graph, OP_LE, build_iota(graph, shape, 3), build_iota(graph, shape, 2)), scores);
+  if (lowering->original->attr.causal) {
+    Node *key = build_iota(graph, shape, 3), *query = build_iota(graph, shape, 2);
+    scores = hide_unless(graph, build_binary(graph, OP_LE, key, query), scores);
+  }
   if (node_is_given(lengths))
     scores = hide_unless(graph, build_within_length(graph, shape, 3, lengths), scores);
   return build_reshape(graph, scores, flat->shape);

@@ -9,8 +9,8 @@ typedef struct {
 } Context;
 
 Node *build_within_length(Graph *graph, Shape shape, int axis, Node *lengths) {
-  return build_binary(graph, OP_LT, build_iota(graph, shape, axis),
-                      build_along(graph, lengths, 0, shape.rank));
+  Node *index = build_iota(graph, shape, axis);
+  return build_binary(graph, OP_LT, index, build_along(graph, lengths, 0, shape.rank));
 }
 
 static Lowered lower_node(Graph *graph, const Node *original, Node *const *operands, const Context *context) {

@@ -27,7 +27,7 @@ typedef struct Walk {
 } Walk;
 
 static Rule *rule_of(Op op) {
-  static Rule *const *const tables[] = {elementwise_rules, activation_rules, tensor_rules};
+  static Rule *const *const tables[] = {elementwise_rules, activation_rules, tensor_rules, sequence_rules};
   for (int at = 0; at < COUNT_OF(tables); at++)
     if (tables[at][op])
       return tables[at][op];

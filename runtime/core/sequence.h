@@ -20,7 +20,8 @@ typedef enum { NETC_CELL_LSTM, NETC_CELL_GRU, NETC_CELL_TANH, NETC_CELL_RELU } n
 typedef struct {
   netc_cell cell;
   int64_t rows, steps, directions, hidden;
-  netc_product step; // on cuda, where each step is a call of netc_matmul
+  int64_t tile_rows; // on cuda, how many rows share a product with weights that stay on chip
+  netc_product step; // and where they do not stay, each step's product
   size_t workspace_bytes;
 } netc_scanning;
 

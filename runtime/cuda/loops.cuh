@@ -46,6 +46,17 @@ template <int lanes> struct alignas(2 * lanes) netc_pack<netc_narrow, lanes> {
   }
 };
 
+template <> struct netc_pack<netc_narrow, 1> {
+  uint16_t bits;
+
+  __device__ float operator[](int) const {
+    return netc_widen_half(bits, false);
+  }
+  __device__ void fill(const float *values) {
+    bits = (uint16_t)netc_narrow_pair(values[0], 0);
+  }
+};
+
 NETC_DEVICE float netc_get(const netc_narrow *at) {
   return netc_widen_half(at->bits, false);
 }
