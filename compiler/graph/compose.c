@@ -37,6 +37,12 @@ Node *build_zero_unless(Graph *graph, Node *condition, Node *x) {
   return build_where(graph, condition, x, build_like(graph, x, 0));
 }
 
+Node *build_sum_all(Graph *graph, Node *x) {
+  if (x->shape.rank == 0)
+    return x;
+  return build_reshape(graph, build_reduce(graph, OP_SUM, x, ALL_AXES(x->shape.rank)), SCALAR_SHAPE);
+}
+
 Node *build_cross_entropy(Graph *graph, Node *logits, Node *labels, int axis, double smoothing) {
   Exponentials terms = build_exponentials(graph, logits, axis);
   Node *is_label = build_binary(graph, OP_EQ, build_iota(graph, logits->shape, axis), labels);

@@ -8,6 +8,7 @@
 // Selects rather than multiplies, so that an infinity or a NaN where the condition fails does no harm.
 Node *build_zero_unless(Graph *graph, Node *condition, Node *x);
 
+Node *build_sum_all(Graph *graph, Node *x); // a scalar
 Node *build_softmax(Graph *graph, Node *x, int axis);
 Node *build_log_softmax(Graph *graph, Node *x, int axis);
 

@@ -20,6 +20,7 @@ typedef struct {
   Graph *graph;           // NULL where the net has no such program
   PortList results;       // OP_OUTPUT's slots; netc_program_kind says what they are
   const char *mixes_rows; // where a short batch would give wrong results, the reason; otherwise NULL
+  bool scales_loss;
 } Program;
 
 typedef struct {

@@ -1,0 +1,131 @@
+#include "programs/programs.h"
+
+#include "programs/draft.h"
+#include "programs/rows.h"
+#include "programs/totals.h"
+#include "programs/training.h"
+
+// The trace that does not train, and what is known of its rows.
+typedef struct {
+  Net *net;
+  const Trace *trace;
+  const Rows *rows;    // NULL where there are no short batches, or none that could be served
+  const char *refusal; // in the second case, why
+} Inference;
+
+// A batch of 2 is far from most, and is the least at which no axis of rows can be taken for one of size 1.
+static bool trace_twin(Arena *arena, FrontOptions options, int64_t batch, Traces *twin) {
+  const int64_t sizes[] = {2, batch - 1, batch + 1};
+  options.with_training = false;
+  for (int at = 0; at < COUNT_OF(sizes); at++) {
+    options.batch = sizes[at];
+    *twin = (Traces){0};
+    if (sizes[at] > 1 && sizes[at] != batch && trace_file(arena, diagnostics_create(arena), &options, twin))
+      return true;
+  }
+  return false;
+}
+
+static Inference study_rows(const Traces *traces, const FrontOptions *options) {
+  Inference inference = {.net = traces->net, .trace = &traces->inference};
+  if (traces->net->batch <= 1)
+    return inference;
+  Arena *scratch = arena_create();
+  Traces twin;
+  if (trace_twin(scratch, *options, traces->net->batch, &twin))
+    inference.rows = track_rows(traces, &twin);
+  else
+    inference.refusal = "the net's shapes fit no other batch size";
+  arena_destroy(scratch);
+  return inference;
+}
+
+static Rows rows_of(const Inference *inference, const Node *node) {
+  return inference->rows && node ? inference->rows[node->id] : (Rows){0};
+}
+
+static void refuse_short_batches(const Draft *draft, const char *name, const char *reason, Span span) {
+  Arena *arena = draft->net->arena;
+  if (!draft->program->mixes_rows)
+    draft->program->mixes_rows = arena_printf(arena, "'%s' %s (%s)", name, reason, span_place(arena, span));
+}
+
+static void refuse_if_mixed(const Draft *draft, const char *name, Rows rows) {
+  if (rows.mixer)
+    refuse_short_batches(draft, name, "mixes rows, or depends on their number", rows.mixer->origin.span);
+}
+
+static Draft start_inference_draft(const Inference *inference, netc_program_kind kind) {
+  Draft draft = start_draft(inference->net, inference->trace->graph, kind);
+  draft.program->mixes_rows = inference->refusal;
+  return draft;
+}
+
+static void finish_inference_draft(const Draft *draft) {
+  if (draft_draws(draft))
+    draft_count(draft, NETC_DRAW, draft_sound(draft, (NodeList){0}));
+  finish_draft(draft);
+}
+
+static void draft_output(const Inference *inference, const Draft *draft, Output output) {
+  Rows rows = rows_of(inference, output.value);
+  draft_at(draft, output.span, output.name, PHASE_FORWARD);
+  refuse_if_mixed(draft, output.name, rows);
+  bool batched = rows.present && rows.axis == 0;
+  if (batched)
+    output.value = build_rows_first(draft->graph, draft->net, output.value, rows);
+  else if (rows.present)
+    refuse_short_batches(draft, output.name, "does not have its rows on axis 0", output.span);
+  draft_result(draft, output, batched || (draft->net->batch == 1 && output.value->shape.rank > 0));
+}
+
+static void draft_predict(const Inference *inference) {
+  Draft draft = start_inference_draft(inference, NETC_PREDICT);
+  EACH (output, inference->trace->outputs)
+    draft_output(inference, &draft, output);
+  finish_inference_draft(&draft);
+}
+
+static Total draft_masked_total(const Inference *inference, const Draft *draft, Average average) {
+  Rows rows =
+      join_rows(average.values, rows_of(inference, average.values), rows_of(inference, average.weights));
+  refuse_if_mixed(draft, average.name, rows);
+  if (!rows.present)
+    return build_total(draft->graph, average, NULL);
+  draft_at(draft, average.span, average.name, PHASE_FORWARD);
+  return build_total(draft->graph, average,
+                     build_row_mask(draft->graph, draft->net, average.values->shape, rows));
+}
+
+static void draft_evaluate(const Inference *inference) {
+  const Trace *trace = inference->trace;
+  Draft draft = start_inference_draft(inference, NETC_EVALUATE);
+  TotalList totals = {0};
+  PUSH(draft.net->arena, totals, draft_masked_total(inference, &draft, trace->loss));
+  EACH (metric, trace->metrics)
+    PUSH(draft.net->arena, totals, draft_masked_total(inference, &draft, metric));
+  draft_result(&draft, (Output){"totals", build_totals_table(draft.graph, totals), trace->loss.span}, false);
+  finish_inference_draft(&draft);
+}
+
+static void report_irreversible(Diagnostics *diagnostics, const Node *node, Span loss) {
+  report_error(diagnostics, node->origin.span,
+               "the gradient of a recurrent layer or of attention cannot be reversed again");
+  report_note(diagnostics, loss,
+              "this loss depends on a grad() that passes through it; stop_grad() would cut that");
+}
+
+Net *build_programs(Arena *arena, Diagnostics *diagnostics, const FrontOptions *options,
+                    const Target *target) {
+  Traces traces = {0};
+  if (!trace_file(arena, diagnostics, options, &traces))
+    return NULL;
+  Inference inference = study_rows(&traces, options);
+  draft_predict(&inference);
+  if (options->with_training && (traces.inference.loss.values || traces.inference.metrics.count > 0))
+    draft_evaluate(&inference);
+  const Node *stuck = traces.training.graph ? build_training(traces.net, &traces.training, target) : NULL;
+  if (stuck)
+    report_irreversible(diagnostics, stuck, traces.training.loss.span);
+  return stuck ? NULL : traces.net;
+}
