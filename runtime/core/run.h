@@ -16,7 +16,8 @@ struct netc_run {
   const void **inputs;
   void **results;
   int threads;                 // on cpu, how many a kernel may use
-  struct netc_device *device;  // the target's own: streams, library handles, scratch for each thread
+  char *scratch;               // on cpu, NETC_SCRATCH_BYTES for each of them
+  struct netc_device *device;  // the target's own: streams, library handles
   void (*tick)(netc_run *run); // set while profiling
 };
 

@@ -1,6 +1,8 @@
 // The CPU as a device: its memory is the host's, and its work is done when a call returns.
 #include "../core/device.h"
 
+#include "parallel.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,15 +31,22 @@ int netc_device_open(netc_run *run, const netc_options *options, char message[NE
   run->device->message = message;
 #ifdef _OPENMP
   run->threads = options->threads ? options->threads : omp_get_max_threads();
+  if (run->threads > NETC_MAX_THREADS)
+    run->threads = NETC_MAX_THREADS;
 #else
   (void)options;
   run->threads = 1;
 #endif
-  return NETC_OK;
+  void *scratch = NULL;
+  const int status = netc_device_allocate(run, netc_device_own_bytes(run), &scratch);
+  run->scratch = scratch;
+  return status;
 }
 
 void netc_device_close(netc_run *run) {
+  free(run->scratch);
   free(run->device);
+  run->scratch = NULL;
   run->device = NULL;
 }
 
@@ -52,8 +61,7 @@ void netc_device_free(netc_run *run, void *memory) {
 }
 
 size_t netc_device_own_bytes(const netc_run *run) {
-  (void)run;
-  return 0;
+  return (size_t)run->threads * NETC_SCRATCH_BYTES;
 }
 
 bool netc_device_reaches(netc_run *run, const void *pointer) {

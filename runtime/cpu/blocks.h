@@ -1,0 +1,40 @@
+// Cuts a batch of products into blocks that fit the cache, and shares those among the threads. What the
+// operands are, a matrix or the windows of an image, is left to two functions of the caller's.
+#ifndef NETC_CPU_BLOCKS_H
+#define NETC_CPU_BLOCKS_H
+
+#include "parallel.h"
+#include "tile.h"
+
+enum { NETC_BLOCK_DEPTH = 384, NETC_BLOCK_RUNS = 64 }; // the most that a piece has of each
+
+// c[rows, columns] = a[rows, depth] b[depth, columns], in one of the batch's products.
+typedef struct {
+  int64_t batch;
+  netc_range rows, columns, depth;
+  netc_real *c; // its first element, in a row-major [m, n]
+  bool adds;
+  const netc_real *b; // packed
+  netc_real *scratch; // half of the thread's
+} netc_piece;
+
+typedef struct netc_blocking netc_blocking;
+struct netc_blocking {
+  int64_t batches, m, n, k;
+  int64_t run;   // k is made of runs this long; a piece has whole runs, or lies within one
+  int64_t parts; // from netc_sum_parts, or 1: k is cut this many ways, whose sums meet in `partials`
+  netc_real *c, *partials;
+  void (*pack)(const netc_blocking *blocking, const netc_piece *piece, netc_real *packed);
+  void (*multiply)(const netc_blocking *blocking, const netc_piece *piece);
+};
+
+void netc_multiply_blocks(const netc_run *run, const netc_blocking *blocking);
+
+// Multiplies a piece whose `a` is a matrix, which starts at the product's first element.
+void netc_multiply_piece(const netc_blocking *blocking, const netc_piece *piece, netc_matrix a);
+
+// sums[count] = the sum of partials[parts, count], in order.
+void netc_add_parts(const netc_run *run, const netc_real *partials, int64_t parts, int64_t count,
+                    netc_real *sums);
+
+#endif

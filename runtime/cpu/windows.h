@@ -1,0 +1,70 @@
+// Direct convolution: a product whose rows are the windows of an image, read where they lie.
+#ifndef NETC_CPU_WINDOWS_H
+#define NETC_CPU_WINDOWS_H
+
+#include "../core/library.h"
+#include "counts.h"
+
+// A convolution whose filters and result have strides of their own, so that it can be a data gradient too.
+typedef struct {
+  netc_convolution conv;
+  const netc_real *x, *w;
+  netc_real *y;
+  int64_t w_group, w_tap[3], w_channel,
+      w_filter; // w_channel is 1 and the taps are in order, or w_filter is 1
+  int64_t y_row, y_pixel[3];
+} netc_windows;
+
+void netc_convolve_windows(const netc_run *run, const netc_windows *windows);
+
+// A pixel of a batch of images.
+typedef struct {
+  int64_t row, at[3];
+} netc_pixel;
+
+static inline netc_pixel netc_pixel_at(const int64_t sizes[3], int64_t index) {
+  netc_pixel pixel;
+  for (int axis = 2; axis >= 0; axis--) {
+    pixel.at[axis] = index % sizes[axis];
+    index /= sizes[axis];
+  }
+  pixel.row = index;
+  return pixel;
+}
+
+// Moves on by `count` pixels, which must not pass the end of the line.
+static inline void netc_advance_pixel(netc_pixel *pixel, const int64_t sizes[3], int64_t count) {
+  pixel->at[2] += count;
+  for (int axis = 2; axis >= 0 && pixel->at[axis] == sizes[axis]; axis--) {
+    pixel->at[axis] = 0;
+    ++*(axis ? &pixel->at[axis - 1] : &pixel->row);
+  }
+}
+
+// Where the window of an output pixel starts in x, which may be outside it.
+static inline netc_pixel netc_window_corner(const netc_convolution *conv, netc_pixel pixel) {
+  for (int axis = 0; axis < 3; axis++)
+    pixel.at[axis] = pixel.at[axis] * conv->stride[axis] - conv->pad[axis];
+  return pixel;
+}
+
+// How far a tap is from its window's corner.
+static inline netc_pixel netc_tap_shift(const netc_convolution *conv, int64_t tap) {
+  netc_pixel shift = netc_pixel_at(conv->kernel, tap);
+  for (int axis = 0; axis < 3; axis++)
+    shift.at[axis] *= conv->dilation[axis];
+  return shift;
+}
+
+static inline bool netc_line_is_inside(const netc_convolution *conv, netc_pixel corner, netc_pixel shift) {
+  return (uint64_t)(corner.at[0] + shift.at[0]) < (uint64_t)conv->in[0] &&
+         (uint64_t)(corner.at[1] + shift.at[1]) < (uint64_t)conv->in[1];
+}
+
+// In elements from the start of x.
+static inline int64_t netc_pixel_offset(const netc_convolution *conv, netc_pixel pixel) {
+  int64_t line = (pixel.row * conv->in[0] + pixel.at[0]) * conv->in[1] + pixel.at[1];
+  return (line * conv->in[2] + pixel.at[2]) * conv->channels;
+}
+
+#endif
