@@ -1,0 +1,70 @@
+#include "classes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_CLASSES = 1000000 };
+
+netc_numbering netc_begin_numbering(json_t *known) {
+  netc_numbering numbering = {known, json_object()};
+  for (size_t at = 0; at < json_array_size(known); at++)
+    json_object_set_new(numbering.numbers, json_string_value(json_array_get(known, at)),
+                        json_integer((json_int_t)at));
+  return numbering;
+}
+
+bool netc_is_known_class(const netc_numbering *numbering, const char *word) {
+  return numbering->known && json_object_get(numbering->numbers, word);
+}
+
+bool netc_number_class(netc_numbering *numbering, const char *word, int32_t *number, netc_problem *problem) {
+  json_t *found = json_object_get(numbering->numbers, word);
+  *number = (int32_t)(found ? json_integer_value(found) : (json_int_t)json_object_size(numbering->numbers));
+  if (found)
+    return true;
+  if (numbering->known)
+    return NETC_REFUSE(problem, "'%.80s' is not one of the %d classes of training", word, *number);
+  if (*number == MOST_CLASSES)
+    return NETC_REFUSE(problem, "there are more classes than the limit of %d", MOST_CLASSES);
+  return json_object_set_new(numbering->numbers, word, json_integer(*number)) == 0 ||
+         NETC_REFUSE(problem, "the class name '%.80s' is not UTF-8", word);
+}
+
+static int compare_names(const void *first, const void *second) {
+  return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+// Fills `final`, by the order in which the names were met, with their places in the list that it returns.
+static json_t *sort_names(json_t *numbers, const char **names, int32_t *final) {
+  size_t count = 0;
+  for (void *at = json_object_iter(numbers); at; at = json_object_iter_next(numbers, at))
+    names[count++] = json_object_iter_key(at);
+  qsort(names, count, sizeof *names, compare_names);
+  json_t *list = json_array();
+  for (size_t at = 0; at < count; at++) {
+    final[json_integer_value(json_object_get(numbers, names[at]))] = (int32_t)at;
+    if (json_array_append_new(list, json_string(names[at])) != 0) {
+      json_decref(list);
+      return NULL;
+    }
+  }
+  return list;
+}
+
+json_t *netc_settle_classes(netc_numbering *numbering, int32_t *labels, int64_t count) {
+  if (numbering->known)
+    return json_incref(numbering->known);
+  size_t room = json_object_size(numbering->numbers) + 1;
+  const char **names = calloc(room, sizeof *names);
+  int32_t *final = calloc(room, sizeof *final);
+  json_t *list = names && final ? sort_names(numbering->numbers, names, final) : NULL;
+  for (int64_t at = 0; list && at < count; at++)
+    labels[at] = final[labels[at]];
+  free(names);
+  free(final);
+  return list;
+}
+
+void netc_end_numbering(netc_numbering *numbering) {
+  json_decref(numbering->numbers);
+}
