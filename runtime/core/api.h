@@ -39,6 +39,10 @@ typedef struct {
   const netc_model
       *share;    // a frozen model on the same device, whose weights this one reads instead of copying
   char *message; // NETC_MESSAGE_BYTES in which netc_create explains a failure
+  // On a GPU, a first call times the engines for each problem that this machine has not yet met.
+  void (*on_tuning)(void *context, int done, int total); // is told how far that has come
+  void *context;
+  const char *choices; // an earlier model's netc_choices, so that this one gives the same bits
 } netc_options;
 
 // Allocates what the model needs. Its weights are those baked in, or else fresh from the seed. `options` may
@@ -63,6 +67,9 @@ int netc_set_weight(netc_model *model, const char *name, const void *values, siz
 
 // Makes the weights read-only for good. Other models may then share them, and be created on any thread.
 int netc_freeze(netc_model *model);
+
+// What was chosen by timing so far, as text that lasts until the model's next call.
+const char *netc_choices(netc_model *model);
 
 // Read and write a safetensors file of the weights, by name. A failure changes no weight and spoils no file.
 // These two alone need Jansson: link with -ljansson.

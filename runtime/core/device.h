@@ -36,6 +36,9 @@ int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare);
 int netc_device_prepare(netc_run *run, netc_program_kind kind); // only that, where it is not NULL
 int netc_device_profile(netc_run *run, netc_program_kind kind, double *milliseconds);
 
+// What was chosen by timing so far, as text for netc_options.choices. It lasts until the next program runs.
+const char *netc_device_choices(netc_run *run);
+
 #ifdef __cplusplus
 }
 #endif
