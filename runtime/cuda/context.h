@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-enum { NETC_COUNTERS = 4096 };
+enum { NETC_COUNTERS = 4096, NETC_STOPWATCH_EVENTS = 4 };
 
 typedef enum { NETC_LIBRARY_CUBLAS, NETC_LIBRARY_CUDNN, NETC_LIBRARY_COUNT } netc_library;
 
@@ -31,15 +31,15 @@ typedef struct netc_device {
   int lane;
   bool planning; // a program is only being asked for its library calls
   bool one_lane; // it is being recorded for the profile
-  cudaEvent_t *marks;
+  cudaEvent_t junction, *marks, stopwatch[NETC_STOPWATCH_EVENTS];
   int mark_count;
   unsigned *counters; // [NETC_LANE_COUNT, NETC_COUNTERS]
   netc_handle handles[NETC_LIBRARY_COUNT][NETC_LANE_COUNT];
   struct netc_graph *prepare[NETC_PROGRAM_COUNT], *execute[NETC_PROGRAM_COUNT], *recording;
   struct netc_tuner *tuner;
   struct netc_stamps *stamps;
-  int status; // of the first failure since the model last heard of one
-  char *message;
+  int status;                                 // of the first failure since the model last heard of one
+  char failure[NETC_MESSAGE_BYTES], *message; // the first is copied to the second when the model hears of it
 } netc_device;
 
 // Keeps a failure, unless there is one already, and returns false.
@@ -50,6 +50,9 @@ bool netc_cuda_check(netc_run *run, cudaError_t error, const char *action);
 
 // Like realloc, but frees nothing and fails where there is no memory. NULL gives zeroed memory.
 void *netc_cuda_resize(netc_run *run, void *memory, size_t bytes);
+
+// Copies in order with the programs, and waits for the copy.
+bool netc_cuda_copy(netc_run *run, void *to, const void *from, size_t bytes);
 
 // Whether work is to be enqueued: not while planning, and not after a failure.
 static inline bool netc_cuda_is_live(const netc_run *run) {
@@ -73,7 +76,8 @@ typedef struct {
 
 // Starts a kernel on the current lane; like netc_launch's, it must wait for those before it. `addresses` has
 // one for each argument, then NULL. CUDA C++ calls this through netc_start in start.cuh.
-void netc_cuda_start(netc_run *run, const void *kernel, const netc_geometry *geometry, void **addresses);
+void netc_cuda_start(netc_run *run, const void *kernel, const struct cudaFuncAttributes *attributes,
+                     const netc_geometry *geometry, void **addresses);
 
 #ifdef __cplusplus
 }

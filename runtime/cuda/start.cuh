@@ -9,13 +9,11 @@ template <typename T> struct netc_exactly { using type = T; };
 template <typename... Parameters>
 static void netc_start(netc_run *run, void (*kernel)(Parameters...), const netc_geometry &geometry,
                        typename netc_exactly<Parameters>::type... arguments) {
-  if (!netc_cuda_is_live(run))
-    return;
-  cudaError_t error =
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)geometry.shared_bytes);
   void *addresses[] = {(void *)&arguments..., nullptr};
-  if (netc_cuda_check(run, error, "give a kernel its shared memory"))
-    netc_cuda_start(run, (const void *)kernel, &geometry, addresses);
+  cudaFuncAttributes attributes;
+  if (netc_cuda_is_live(run) &&
+      netc_cuda_check(run, cudaFuncGetAttributes(&attributes, kernel), "load a kernel"))
+    netc_cuda_start(run, (const void *)kernel, &attributes, &geometry, addresses);
 }
 
 #endif

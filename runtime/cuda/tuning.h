@@ -20,8 +20,8 @@ typedef struct netc_call netc_call;
 // Related engines: those of a library, or the variants of a kernel. Each must always add in the same order.
 typedef struct {
   const char *name;
-  bool is_library; // costly to start, so not asked about a tiny call
-  size_t (*version)(void);
+  bool is_library;         // costly to start, so not asked about a tiny call
+  size_t (*version)(void); // changes when recipes change their meaning or their speed; NULL for 0
   // Fills at most NETC_MAX_RECIPES zeroed recipes, the likeliest first, and returns how many.
   int (*propose)(netc_run *run, const netc_call *call, netc_recipe *recipes);
   // Returns whether the recipe serves the call, and may set `engine` to something for `destroy` to free.
@@ -51,10 +51,12 @@ void netc_cuda_call(netc_run *run, const netc_call *call);
 // The largest power of two, up to 16, that divides the address of every tensor.
 int netc_call_alignment(const netc_call *call);
 
-// Finds an engine for each call that `program` makes. It overwrites the arena past the states, but for the
-// staged inputs.
+// Finds an engine for each call that `body`, a part of `program`, makes. It overwrites the arena past the
+// states, but for the staged inputs.
 void netc_cuda_plan(netc_run *run, const netc_program *program, void (*body)(netc_run *run));
-void netc_cuda_forget_plans(netc_run *run);
+
+void netc_tuner_open(netc_run *run);
+void netc_tuner_close(netc_run *run);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,38 @@
+#include "context.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+bool netc_cuda_fail(netc_run *run, int status, const char *format, ...) {
+  netc_device *device = run->device;
+  if (device->status)
+    return false;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(device->failure, sizeof device->failure, format, arguments);
+  va_end(arguments);
+  device->status = status;
+  return false;
+}
+
+bool netc_cuda_check(netc_run *run, cudaError_t error, const char *action) {
+  if (error == cudaSuccess)
+    return true;
+  cudaGetLastError(); // or the caller's next check of its own work would find it
+  int status = error == cudaErrorMemoryAllocation ? NETC_ERROR_MEMORY : NETC_ERROR_DEVICE;
+  return netc_cuda_fail(run, status, "cannot %s: %s", action, cudaGetErrorString(error));
+}
+
+void *netc_cuda_resize(netc_run *run, void *memory, size_t bytes) {
+  void *resized = memory ? realloc(memory, bytes) : calloc(1, bytes);
+  if (!resized)
+    netc_cuda_fail(run, NETC_ERROR_MEMORY, "the host is out of memory");
+  return resized;
+}
+
+bool netc_cuda_copy(netc_run *run, void *to, const void *from, size_t bytes) {
+  cudaStream_t stream = run->device->stream;
+  return netc_cuda_check(run, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy memory") &&
+         netc_cuda_check(run, cudaStreamSynchronize(stream), "finish the GPU's work");
+}

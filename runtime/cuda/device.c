@@ -1,0 +1,258 @@
+// core/device.h on a GPU.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "graph.h"
+#include "profile.h"
+#include "support.h"
+#include "tuning.h"
+
+enum { COUNTER_BYTES = sizeof(unsigned) * NETC_LANE_COUNT * NETC_COUNTERS, MEBIBYTE = 1 << 20 };
+
+// Makes the model's card the thread's current one, and returns the one that was.
+static int enter(netc_run *run) {
+  int previous = run->device->ordinal;
+  cudaGetDevice(&previous);
+  if (previous != run->device->ordinal)
+    netc_cuda_check(run, cudaSetDevice(run->device->ordinal), "use the GPU");
+  return previous;
+}
+
+// Hands over the failure, if there was one.
+static int report(netc_device *device) {
+  int status = device->status;
+  if (status)
+    memcpy(device->message, device->failure, NETC_MESSAGE_BYTES);
+  device->status = NETC_OK;
+  return status;
+}
+
+static int leave(netc_run *run, int previous) {
+  if (previous != run->device->ordinal)
+    cudaSetDevice(previous);
+  return report(run->device);
+}
+
+static bool find_card(netc_run *run) {
+  int count = 0, driver = 0, ordinal = run->device->ordinal;
+  cudaError_t error = cudaGetDeviceCount(&count);
+  cudaDriverGetVersion(&driver);
+  if (!driver || error == cudaErrorStubLibrary)
+    return netc_cuda_fail(run, NETC_ERROR_DEVICE,
+                          "this net was built for an NVIDIA GPU, and there is no driver for one; "
+                          "install it, or build with --target cpu");
+  if (error == cudaErrorInsufficientDriver)
+    return netc_cuda_fail(run, NETC_ERROR_DEVICE,
+                          "the NVIDIA driver serves CUDA %d.%d, and this net needs %d; update the driver",
+                          driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+  if (error == cudaErrorNoDevice)
+    return netc_cuda_fail(
+        run, NETC_ERROR_DEVICE,
+        "the NVIDIA driver finds no GPU; check CUDA_VISIBLE_DEVICES, or build with --target cpu");
+  if (!netc_cuda_check(run, error, "start CUDA"))
+    return false;
+  if (ordinal < 0 || ordinal >= count)
+    return netc_cuda_fail(run, NETC_ERROR_DEVICE, "there is no GPU %d; they are numbered from 0 to %d",
+                          ordinal, count - 1);
+  return true;
+}
+
+static int attribute(netc_run *run, enum cudaDeviceAttr which) {
+  int value = 0;
+  netc_cuda_check(run, cudaDeviceGetAttribute(&value, which, run->device->ordinal), "query the GPU");
+  return value;
+}
+
+static void survey_card(netc_run *run) {
+  netc_device *device = run->device;
+  device->multiprocessors = attribute(run, cudaDevAttrMultiProcessorCount);
+  device->shared_bytes = attribute(run, cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  device->compute_capability = 10 * attribute(run, cudaDevAttrComputeCapabilityMajor) +
+                               attribute(run, cudaDevAttrComputeCapabilityMinor);
+  struct cudaFuncAttributes probe = {0};
+  cudaError_t error = netc_cuda_probe(&probe);
+  if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction)
+    netc_cuda_fail(run, NETC_ERROR_DEVICE,
+                   "this net was built for %s, which this GPU cannot run; build with --arch sm_%d",
+                   netc_description.arch, device->compute_capability);
+  netc_cuda_check(run, error, "load a kernel");
+  device->built_for = probe.ptxVersion;
+}
+
+static void make_streams(netc_run *run) {
+  netc_device *device = run->device;
+  int lowest = 0, highest = 0;
+  netc_cuda_check(run, cudaDeviceGetStreamPriorityRange(&lowest, &highest), "query the GPU");
+  for (int lane = 0; lane < NETC_LANE_COUNT; lane++)
+    netc_cuda_check(
+        run,
+        cudaStreamCreateWithPriority(&device->lanes[lane], cudaStreamNonBlocking, lane ? lowest : highest),
+        "make a stream");
+  netc_cuda_check(run, cudaEventCreateWithFlags(&device->junction, cudaEventDisableTiming), "make an event");
+  // The model's own stream keeps in order with the default one, where a caller's plain copies go.
+  device->stream = device->options.stream;
+  if (!device->stream)
+    netc_cuda_check(run, cudaStreamCreate(&device->stream), "make a stream");
+}
+
+static void make_counters(netc_run *run) {
+  netc_device *device = run->device;
+  if (netc_cuda_check(run, cudaMalloc((void **)&device->counters, COUNTER_BYTES),
+                      "allocate memory on the GPU"))
+    netc_cuda_check(run, cudaMemsetAsync(device->counters, 0, COUNTER_BYTES, device->stream), "clear memory");
+}
+
+int netc_device_open(netc_run *run, const netc_options *options, char message[NETC_MESSAGE_BYTES]) {
+  netc_device *device = run->device = calloc(1, sizeof *device);
+  run->threads = 1;
+  if (!device) {
+    snprintf(message, NETC_MESSAGE_BYTES, "the host is out of memory");
+    return NETC_ERROR_MEMORY;
+  }
+  device->message = message;
+  device->options = options ? *options : (netc_options){0};
+  device->ordinal = device->options.device;
+  if (!find_card(run)) {
+    int status = report(device);
+    free(device);
+    run->device = NULL;
+    return status;
+  }
+  int previous = enter(run);
+  void (*const steps[])(netc_run *) = {survey_card, make_streams, make_counters, netc_tuner_open};
+  for (size_t i = 0; i < sizeof steps / sizeof *steps && !device->status; i++)
+    steps[i](run);
+  return leave(run, previous);
+}
+
+static void destroy_lane(netc_device *device, int lane) {
+  for (int library = 0; library < NETC_LIBRARY_COUNT; library++)
+    if (device->handles[library][lane].handle)
+      device->handles[library][lane].destroy(device->handles[library][lane].handle);
+  if (device->lanes[lane])
+    cudaStreamDestroy(device->lanes[lane]);
+}
+
+void netc_device_close(netc_run *run) {
+  netc_device *device = run->device;
+  if (!device)
+    return;
+  int previous = enter(run);
+  if (device->stream)
+    cudaStreamSynchronize(device->stream);
+  for (int kind = 0; kind < NETC_PROGRAM_COUNT; kind++) {
+    netc_graph_destroy(device->prepare[kind]);
+    netc_graph_destroy(device->execute[kind]);
+  }
+  netc_tuner_close(run);
+  for (int lane = 0; lane < NETC_LANE_COUNT; lane++)
+    destroy_lane(device, lane);
+  for (int mark = 0; mark < device->mark_count; mark++)
+    cudaEventDestroy(device->marks[mark]);
+  if (device->junction)
+    cudaEventDestroy(device->junction);
+  if (device->stream && !device->options.stream)
+    cudaStreamDestroy(device->stream);
+  cudaFree(device->counters);
+  leave(run, previous);
+  free(device->marks);
+  free(device);
+  run->device = NULL;
+}
+
+int netc_device_allocate(netc_run *run, size_t bytes, void **memory) {
+  int previous = enter(run);
+  *memory = NULL;
+  cudaError_t error = cudaMalloc(memory, bytes ? bytes : 1);
+  size_t available, total;
+  if (error == cudaErrorMemoryAllocation && cudaMemGetInfo(&available, &total) == cudaSuccess)
+    netc_cuda_fail(run, NETC_ERROR_MEMORY,
+                   "the GPU has %zu of its %zu MiB free, and %zu MiB are needed; try a smaller batch",
+                   available / MEBIBYTE, total / MEBIBYTE, bytes / MEBIBYTE + 1);
+  netc_cuda_check(run, error, "allocate memory on the GPU");
+  return leave(run, previous);
+}
+
+void netc_device_free(netc_run *run, void *memory) {
+  if (!memory)
+    return;
+  int previous = enter(run);
+  cudaStreamSynchronize(run->device->stream);
+  cudaFree(memory);
+  leave(run, previous);
+}
+
+size_t netc_device_own_bytes(const netc_run *run) {
+  return run->device->counters ? COUNTER_BYTES : 0;
+}
+
+static struct cudaPointerAttributes locate(const void *pointer) {
+  struct cudaPointerAttributes place = {.type = cudaMemoryTypeUnregistered};
+  if (cudaPointerGetAttributes(&place, pointer) != cudaSuccess)
+    cudaGetLastError();
+  return place;
+}
+
+bool netc_device_reaches(netc_run *run, const void *pointer) {
+  int previous = enter(run);
+  struct cudaPointerAttributes place = locate(pointer);
+  leave(run, previous);
+  bool is_here = place.type == cudaMemoryTypeDevice && place.device == run->device->ordinal;
+  return (is_here || place.type == cudaMemoryTypeManaged) && (uintptr_t)pointer % 16 == 0;
+}
+
+static bool is_on_host(enum cudaMemoryType type) {
+  return type == cudaMemoryTypeUnregistered || type == cudaMemoryTypeHost;
+}
+
+int netc_device_copy(netc_run *run, void *to, const void *from, size_t bytes) {
+  int previous = enter(run);
+  enum cudaMemoryType source = locate(from).type;
+  // The driver takes a copy of ordinary host memory before it returns, but not of pinned memory, nor on a
+  // machine whose GPU reads the host's pages directly.
+  bool is_staged = source == cudaMemoryTypeUnregistered &&
+                   !attribute(run, cudaDevAttrPageableMemoryAccessUsesHostPageTables);
+  if (is_on_host(locate(to).type) || (is_on_host(source) && !is_staged))
+    netc_cuda_copy(run, to, from, bytes);
+  else
+    netc_cuda_check(run, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, run->device->stream),
+                    "copy memory");
+  return leave(run, previous);
+}
+
+int netc_device_zero(netc_run *run, void *memory, size_t bytes) {
+  int previous = enter(run);
+  netc_cuda_check(run, cudaMemsetAsync(memory, 0, bytes, run->device->stream), "clear memory");
+  return leave(run, previous);
+}
+
+int netc_device_wait(netc_run *run) {
+  int previous = enter(run);
+  netc_cuda_check(run, cudaStreamSynchronize(run->device->stream), "finish the GPU's work");
+  return leave(run, previous);
+}
+
+static void replay(netc_run *run, const netc_program *program, void (*body)(netc_run *), netc_graph **graph) {
+  if (!body || run->device->status)
+    return;
+  if (!*graph)
+    *graph = netc_graph_of(run, program, body);
+  if (*graph)
+    netc_graph_replay(run, *graph);
+}
+
+int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare) {
+  const netc_program *program = &netc_description.programs[kind];
+  int previous = enter(run);
+  if (prepare)
+    replay(run, program, program->prepare, &run->device->prepare[kind]);
+  replay(run, program, program->execute, &run->device->execute[kind]);
+  return leave(run, previous);
+}
+
+int netc_device_profile(netc_run *run, netc_program_kind kind, double *milliseconds) {
+  int previous = enter(run);
+  netc_cuda_profile(run, &netc_description.programs[kind], milliseconds);
+  return leave(run, previous);
+}
