@@ -21,12 +21,11 @@ NETC_SCALAR int netc_cell_sum_of_product(netc_cell cell, int gate) {
   return cell == NETC_CELL_GRU && gate == 2 ? 3 : gate;
 }
 
-NETC_SCALAR netc_gates netc_cell_add(netc_cell cell, netc_gates sums, netc_gates from_x, netc_gates from_h) {
-  for (int gate = 0; gate < NETC_GATES(cell); gate++) {
-    sums.of[gate] += from_x.of[gate];
-    sums.of[netc_cell_sum_of_product(cell, gate)] += from_h.of[gate];
-  }
-  return sums;
+NETC_SCALAR netc_gates netc_cell_sums(netc_cell cell, netc_gates from_x, netc_gates from_h) {
+  const netc_real *x = from_x.of, *h = from_h.of;
+  netc_gates sums = {{x[0] + h[0], x[1] + h[1], x[2] + h[2], x[3] + h[3]}};
+  netc_gates apart = {{sums.of[0], sums.of[1], x[2], h[2]}};
+  return cell == NETC_CELL_GRU ? apart : sums;
 }
 
 // With its sums, all that a step's gradient needs of the state before it.
@@ -46,22 +45,22 @@ NETC_SCALAR netc_cell_step netc_lstm_step(netc_gates sums, netc_real before) {
   netc_real in = netc_sigmoid(sums.of[0]), keep = netc_sigmoid(sums.of[1]);
   netc_real fresh = netc_tanh(sums.of[2]), out = netc_sigmoid(sums.of[3]);
   netc_real c = keep * before + in * fresh, shown = netc_tanh(c);
-  netc_cell_step step = {
-      {out * shown, c},
-      {{fresh * in * (1 - in), before * keep * (1 - keep), in * (1 - fresh * fresh), shown * out * (1 - out)}},
-      keep,
-      out * (1 - shown * shown)};
+  netc_cell_step step = {{out * shown, c},
+                         {{fresh * in * (1 - in), before * keep * (1 - keep), in * (1 - fresh * fresh),
+                           shown * out * (1 - out)}},
+                         keep,
+                         out * (1 - shown * shown)};
   return step;
 }
 
 NETC_SCALAR netc_cell_step netc_gru_step(netc_gates sums, netc_real before) {
   netc_real reset = netc_sigmoid(sums.of[0]), keep = netc_sigmoid(sums.of[1]);
   netc_real fresh = netc_tanh(sums.of[2] + reset * sums.of[3]), slope = (1 - keep) * (1 - fresh * fresh);
-  netc_cell_step step = {
-      {fresh + keep * (before - fresh), 0},
-      {{slope * sums.of[3] * reset * (1 - reset), (before - fresh) * keep * (1 - keep), slope, slope * reset}},
-      keep,
-      0};
+  netc_cell_step step = {{fresh + keep * (before - fresh), 0},
+                         {{slope * sums.of[3] * reset * (1 - reset), (before - fresh) * keep * (1 - keep),
+                           slope, slope * reset}},
+                         keep,
+                         0};
   return step;
 }
 
@@ -85,11 +84,6 @@ NETC_SCALAR netc_gates netc_cell_retreat(netc_cell cell, netc_cell_step step, ne
   gradient->h = cell == NETC_CELL_GRU ? dmemory * step.by_memory : 0;
   gradient->c = cell == NETC_CELL_LSTM ? dmemory * step.by_memory : 0;
   return dsums;
-}
-
-// The time that a row is at, after `step` steps. Its padding comes last in both directions.
-NETC_SCALAR int64_t netc_time_of_step(int64_t step, int64_t direction, int64_t length) {
-  return direction && step < length ? length - 1 - step : step;
 }
 
 #endif

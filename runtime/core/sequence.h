@@ -55,6 +55,38 @@ void netc_scan(netc_run *run, const netc_scanning *scanning, netc_scan_tensors t
 void netc_scan_grad(netc_run *run, const netc_scanning *scanning, netc_scan_grad_tensors tensors,
                     void *workspace);
 
+// Where q, k or v is in its tensor, whose rows of `pitch` elements may hold the others too.
+typedef struct {
+  int64_t start, pitch;
+} netc_columns;
+
+// Attention in one kernel, which only cuda has: see cuda/attend.cuh.
+typedef struct {
+  int64_t rows, heads, queries, keys;
+  netc_columns q, k, v;
+  bool causal;
+  bool joint; // whether q, k and v make up one tensor; `dq` is then the gradient of all of it
+  size_t workspace_bytes;
+} netc_attending;
+
+enum { NETC_ATTEND_ROWS = 64 }; // the queries or keys of a block
+
+typedef struct {
+  const netc_narrow *q, *k, *v;
+  const int32_t *lengths; // [rows], or NULL for all the keys
+  netc_narrow *y;         // [rows, queries, heads, width]
+  netc_real *log_totals;  // [rows, heads, queries]: of the softmax's terms, to base 2
+} netc_attend_tensors;
+
+typedef struct {
+  const netc_narrow *q, *k, *v;
+  const int32_t *lengths;
+  const netc_narrow *y;
+  const netc_real *log_totals;
+  const netc_narrow *dy;
+  netc_narrow *dq, *dk, *dv;
+} netc_attend_grad_tensors;
+
 #ifdef __cplusplus
 }
 #endif

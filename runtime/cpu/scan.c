@@ -1,0 +1,123 @@
+// A layer's recurrence. Each gate's weights are packed on their own, and `sums` is [N, T, D, S, H].
+#include "../core/cells.h"
+#include "scan_walk.h"
+
+#include <string.h>
+
+typedef struct {
+  netc_walk walk;
+  netc_scan_tensors tensors;
+} Scan;
+
+// What the cells of a patch's row work on.
+typedef struct {
+  netc_units inputs[4], sums[4], h, c;
+} Cells;
+
+typedef struct {
+  netc_units of_inputs[4], of_products[4];
+} Biases;
+
+static void pack(const netc_walk *walk, int64_t direction, netc_range units) {
+  int64_t gates = NETC_GATES(walk->of->cell), hidden = walk->of->hidden;
+  for (int64_t gate = 0; gate < gates; gate++) {
+    const netc_real *weights =
+        ((const Scan *)walk)->tensors.weights + ((direction * gates + gate) * hidden + units.first) * hidden;
+    netc_pack(netc_packed_weights(walk, direction) + gate * netc_scan_gate_size(walk->of) +
+                  units.first * hidden,
+              hidden, units.count, (netc_range){0, hidden}, (netc_matrix){weights, 1, hidden});
+  }
+}
+
+static void multiply(const netc_walk *walk, const netc_patch *patch, int64_t step, int64_t gate,
+                     netc_units products[][4]) {
+  const netc_scanning *of = walk->of;
+  const netc_real *h = netc_operands_of(walk, patch->direction, patch->rows.first, step, 1);
+  const netc_real *weights = netc_packed_weights(walk, patch->direction) + gate * netc_scan_gate_size(of);
+  netc_multiply_block(&(netc_block){.a = {h, of->directions * of->hidden, 1},
+                                    .b = weights + patch->units.first * of->hidden,
+                                    .c = products[0][gate].of,
+                                    .c_row = 4 * NETC_PANEL,
+                                    .rows = patch->rows.count,
+                                    .columns = patch->units.count,
+                                    .depth = of->hidden});
+}
+
+NETC_INLINE void advance_cells(netc_cell cell, Cells *restrict cells, const netc_units *restrict products,
+                               const Biases *restrict biases) {
+  const int gates = NETC_GATES(cell), sum_count = NETC_SUMS(cell);
+  for (int64_t unit = 0; unit < NETC_PANEL; unit++) {
+    netc_gates from_x = {{0}}, from_h = {{0}};
+    NETC_UNROLLED (int gate = 0; gate < gates; gate++) {
+      from_x.of[gate] = cells->inputs[gate].of[unit] + biases->of_inputs[gate].of[unit];
+      from_h.of[gate] = products[gate].of[unit] + biases->of_products[gate].of[unit];
+    }
+    netc_gates sums = netc_cell_sums(cell, from_x, from_h);
+    netc_cell_state state = {cells->h.of[unit], cells->c.of[unit]};
+    state = netc_cell_advance(cell, sums, netc_cell_memory(cell, state)).next;
+    NETC_UNROLLED (int sum = 0; sum < sum_count; sum++)
+      cells->sums[sum].of[unit] = sums.of[sum];
+    cells->h.of[unit] = state.h;
+    cells->c.of[unit] = state.c;
+  }
+}
+
+static void advance_row(const netc_walk *walk, const netc_patch *patch, int64_t row, int64_t step,
+                        const netc_units *products, const Biases *biases) {
+  const netc_scan_tensors *tensors = &((const Scan *)walk)->tensors;
+  netc_cell cell = walk->of->cell;
+  int64_t gates = NETC_GATES(cell), sums = NETC_SUMS(cell), hidden = walk->of->hidden;
+  int64_t frame = netc_frame_of(walk, patch->direction, row, step);
+  int64_t first = patch->units.first, count = patch->units.count;
+  netc_real *h = netc_buffer(walk, NETC_BUFFER_H) + netc_in_state(walk, patch, row);
+  netc_real *c = netc_buffer(walk, NETC_BUFFER_C) + netc_in_state(walk, patch, row);
+  Cells cells;
+  for (int64_t gate = 0; gate < gates; gate++)
+    netc_get_units(&cells.inputs[gate], tensors->inputs + (frame * gates + gate) * hidden + first, count);
+  netc_get_units(&cells.h, h, count);
+  netc_get_units(&cells.c, c, count);
+  netc_keep_units(tensors->previous, frame * hidden + first, &cells.h, count);
+  netc_keep_units(tensors->memory, frame * hidden + first, cell == NETC_CELL_LSTM ? &cells.c : &cells.h,
+                  count);
+
+  NETC_WITH_CELL(cell, advance_cells, &cells, products, biases);
+  netc_put_units(h, &cells.h, count);
+  netc_put_units(c, &cells.c, count);
+  netc_put_units(netc_operands_of(walk, patch->direction, row, step + 1, 1) + first, &cells.h, count);
+  netc_keep_units(tensors->y, frame * hidden + first, &cells.h, count);
+  for (int64_t sum = 0; sum < sums; sum++)
+    netc_keep_units(tensors->sums, (frame * sums + sum) * hidden + first, &cells.sums[sum], count);
+}
+
+static void take_step(const netc_walk *walk, const netc_patch *patch, int64_t step) {
+  const netc_scan_tensors *tensors = &((const Scan *)walk)->tensors;
+  int64_t gates = NETC_GATES(walk->of->cell);
+  netc_units products[NETC_PATCH_ROWS][4];
+  Biases biases;
+  if (patch->units.count < NETC_PANEL)
+    memset(products, 0, (size_t)patch->rows.count * sizeof *products);
+  netc_prefetch_patch(walk, patch, step, tensors->inputs, gates);
+  for (int64_t gate = 0; gate < gates; gate++) {
+    int64_t first = (patch->direction * gates + gate) * walk->of->hidden + patch->units.first;
+    netc_get_units(&biases.of_inputs[gate], tensors->bias_ih + first, patch->units.count);
+    netc_get_units(&biases.of_products[gate], tensors->bias_hh + first, patch->units.count);
+    multiply(walk, patch, step, gate, products);
+  }
+  for (int64_t at = 0; at < patch->rows.count; at++)
+    if (netc_takes(walk, patch->rows.first + at, step))
+      advance_row(walk, patch, patch->rows.first + at, step, products[at], &biases);
+}
+
+void netc_scan(netc_run *run, const netc_scanning *scanning, netc_scan_tensors tensors, void *workspace) {
+  Scan scan = {{scanning, tensors.lengths, false, workspace, pack, take_step}, tensors};
+  const netc_walk *walk = &scan.walk;
+  netc_copy_state(walk, netc_buffer(walk, NETC_BUFFER_H), tensors.h0);
+  netc_copy_state(walk, netc_buffer(walk, NETC_BUFFER_C), tensors.c0);
+  netc_copy_state(walk, netc_buffer(walk, NETC_BUFFER_OPERANDS), tensors.h0);
+  netc_copy_state(walk, netc_buffer(walk, NETC_BUFFER_OPERANDS + 1), NULL);
+  netc_walk_steps(run, walk);
+  netc_copy_state(walk, tensors.h, netc_buffer(walk, NETC_BUFFER_H));
+  netc_copy_state(walk, tensors.c, netc_buffer(walk, NETC_BUFFER_C));
+  netc_clear_padding(walk, tensors.y, 1);
+  netc_clear_padding(walk, tensors.previous, 1);
+}
