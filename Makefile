@@ -29,7 +29,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 
 SUPPORT = $(BUILD)/lib/netc
 READERS = $(patsubst %,$(SUPPORT)/lib%.a,png jpeg csv jansson z)
-RUNTIME_SOURCES = $(wildcard runtime/*/*.*)
+RUNTIME_SOURCES = $(shell find runtime)
 GRAMMAR = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard grammar/*.y grammar/*.l)))
 GRAMMAR_HEADERS = $(GRAMMAR:.o=.h)
 COMPILER = $(BUILD)/libcompiler.a $(SUPPORT)/libapp.a $(READERS)
@@ -51,7 +51,7 @@ $(READERS):
 	@mkdir -p $(@D)
 	cp "$$($(CC) -print-file-name=$(@F))" $@
 
-$(SUPPORT)/runtime: $(RUNTIME_SOURCES) $(wildcard runtime/*/)
+$(SUPPORT)/runtime: $(RUNTIME_SOURCES)
 	@mkdir -p $(@D) && rm -rf $@
 	cp -R runtime $@
 

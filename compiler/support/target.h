@@ -15,6 +15,15 @@ typedef struct {
   bool unoptimized;       // no algebra and no fusion: the baseline that tests compare the optimiser with
 } Target;
 
+static inline const char *device_name(Device device) {
+  return device == DEVICE_CUDA ? "cuda" : "cpu";
+}
+
+static inline const char *precision_name(Precision precision) {
+  static const char *const names[] = {"f32", "f64", "tf32", "bf16", "f16"};
+  return names[precision];
+}
+
 // Whether products and activations have 16 bits. The CPU is fastest in 32, and uses those instead.
 static inline bool target_is_narrow(const Target *target) {
   return target->device == DEVICE_CUDA &&
