@@ -93,7 +93,7 @@ demo:
 HARNESS = $(BUILD)/tests/unit/harness.o
 TEST_LIBRARIES = -l:libcunit.a -fopenmp -ldl -lm
 TEST_PROGRAMS = $(BUILD)/unit-tests $(if $(wildcard tests/e2e/*_test.c),$(BUILD)/e2e-tests)
-TEST_SCRIPTS = $(wildcard tests/commands/*_test.sh)
+TEST_SCRIPTS = $(wildcard tests/*/*_test.sh)
 RUN_TESTS = BUILD=$(BUILD) NETC_CFLAGS='$(SANITIZERS)' tests/run
 
 $(BUILD)/unit-tests: $(call objects,tests/unit/*.c) $(BUILD)/libruntime.a $(COMPILER)
@@ -117,8 +117,8 @@ test-gpu:
 	@$(MAKE_ON_ALL_CORES) -s test-programs
 	@NETC_TEST_TARGET=cuda $(RUN_TESTS) $(BUILD)/e2e-tests
 
-golden: $(BUILD)/unit-tests
-	NETC_WRITE_GOLDEN=1 $< golden
+golden: all
+	BUILD=$(BUILD) NETC_WRITE_GOLDEN=1 tests/commands/golden_test.sh
 
 # ---- Format and static analysis
 

@@ -9,6 +9,15 @@
 
 #include "driver/process.h"
 
+const char *environment_variable(const char *name, const char *otherwise) {
+  const char *value = getenv(name);
+  return value && *value ? value : otherwise;
+}
+
+const char *temporary_folder(void) {
+  return environment_variable("TMPDIR", "/tmp");
+}
+
 const char *find_support(Arena *arena, Diagnostics *diagnostics) {
   const char *self = absolute_path(arena, "/proc/self/exe"), *folder = folder_of(arena, self ? self : ".");
   const char *places[] = {"lib/netc", "../lib/netc"}; // in the build's folder, and installed
@@ -47,15 +56,15 @@ int find_compute_capability(void) {
 
 static void add_variables(Arena *arena, TextList *values, const char *first, const char *second) {
   for (const char *name = first; name; name = name == first ? second : NULL) {
-    const char *value = getenv(name);
-    if (value && *value)
+    const char *value = environment_variable(name, NULL);
+    if (value)
       PUSH(arena, *values, value);
   }
 }
 
 const char *find_nvcc(Arena *arena) {
-  const char *chosen = getenv("NVCC");
-  if (chosen && *chosen)
+  const char *chosen = environment_variable("NVCC", NULL);
+  if (chosen)
     return find_program(arena, chosen);
   TextList homes = {0};
   add_variables(arena, &homes, "CUDA_HOME", "CUDA_PATH");

@@ -5,6 +5,10 @@
 #include "driver/files.h"
 #include "support/target.h"
 
+// An empty variable counts as not set.
+const char *environment_variable(const char *name, const char *otherwise);
+const char *temporary_folder(void);
+
 // The folder of the runtime's sources and archives. Returns NULL after reporting an error.
 const char *find_support(Arena *arena, Diagnostics *diagnostics);
 

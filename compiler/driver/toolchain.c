@@ -25,11 +25,6 @@ typedef struct {
   LIST(Job) jobs;
 } Build;
 
-static const char *variable(const char *name, const char *otherwise) {
-  const char *value = getenv(name);
-  return value && *value ? value : otherwise;
-}
-
 static bool is_cuda(const Build *build) {
   return build->project->target->device == DEVICE_CUDA;
 }
@@ -57,7 +52,8 @@ static bool find_cuda(Build *build) {
   const char *for_cudnn = "install cuDNN 9 with its headers, or set CUDNN_HOME to its folder";
   build->nvcc = find_nvcc(build->arena);
   if (!build->nvcc)
-    return REFUSE(build->diagnostics, "cannot find %s: %s", variable("NVCC", "nvcc"), for_toolkit);
+    return REFUSE(build->diagnostics, "cannot find %s: %s", environment_variable("NVCC", "nvcc"),
+                  for_toolkit);
   const Project *project = build->project;
   if (!use_library(build, "cuda_runtime_api.h", "libcudart_static.a", NULL, for_toolkit) ||
       (project->uses_cublas && !use_library(build, "cublasLt.h", "libcublasLt.so", NULL, for_toolkit)) ||
@@ -69,16 +65,15 @@ static bool find_cuda(Build *build) {
 }
 
 static bool find_tools(Build *build) {
-  const char *cc = variable("CC", "cc");
+  const char *cc = environment_variable("CC", "cc");
   build->cc = find_program(build->arena, cc);
   if (!build->cc)
     return REFUSE(build->diagnostics,
                   "cannot find the C compiler '%s': install gcc, or set CC to one program", cc);
-  char *flags = arena_printf(build->arena, "%s", variable("NETC_CFLAGS", ""));
+  char *flags = arena_printf(build->arena, "%s", environment_variable("NETC_CFLAGS", ""));
   for (char *flag; (flag = strsep(&flags, " "));)
     if (*flag)
       PUSH(build->arena, build->c_flags, flag);
-  add_list(build->arena, &build->c_flags, build->linkage->c_flags);
   return !is_cuda(build) || find_cuda(build);
 }
 
@@ -97,8 +92,9 @@ static bool identify_tools(Build *build) {
   const char *cudnn_version = cudnn ? read_file(arena, cudnn, NULL) : NULL;
   build->cc_identity = digest_text(build->cc_identity, jobs[1].printed);
   build->cc_identity = digest_text(build->cc_identity, cudnn_version ? cudnn_version : "");
-  build->nvcc_identity = digest_text(digest_text(build->cc_identity, variable("NVCC_PREPEND_FLAGS", "")),
-                                     variable("NVCC_APPEND_FLAGS", ""));
+  build->nvcc_identity =
+      digest_text(digest_text(build->cc_identity, environment_variable("NVCC_PREPEND_FLAGS", "")),
+                  environment_variable("NVCC_APPEND_FLAGS", ""));
   return true;
 }
 
@@ -133,7 +129,10 @@ static void add_job(Build *build, const ProjectFile *file, UnitKind kind) {
   if (kind == UNIT_KERNELS)
     ADD_WORDS(arena, &job.command, arena_printf(arena, "-march=%s", build->project->target->arch),
               "-fopenmp");
-  add_list(arena, &job.command, kind == UNIT_CUDA ? build->linkage->cuda_flags : build->c_flags);
+  if (kind != UNIT_CUDA)
+    add_list(arena, &job.command, build->c_flags);
+  if (kind != UNIT_CUDA && !starts_with(file->name, "runtime/"))
+    add_list(arena, &job.command, build->linkage->generated_c_flags);
   if (build->cache && !file->has_binary_data)
     job.entry = entry_of(build, file, kind, job.command);
   add_list(arena, &job.command, build->include_flags);
@@ -165,7 +164,7 @@ static bool link_objects(Build *build, const char *product) {
   EACH (compiled, build->jobs)
     PUSH(arena, job.command, compiled.product);
   if (build->linkage->is_shared_object)
-    ADD_WORDS(arena, &job.command, "-shared", "-Wl,-Bsymbolic");
+    ADD_WORDS(arena, &job.command, "-shared", "-Wl,-Bsymbolic,--no-undefined");
   else
     for (int at = 0; at < COUNT_OF(archives); at++)
       PUSH(arena, job.command, join_path(arena, build->project->support, archives[at]));
@@ -204,7 +203,7 @@ bool build_project(const Project *project, Diagnostics *diagnostics, const Linka
     return false;
   if (!netc_begin_draft(&draft, linkage->output, &problem))
     return REFUSE(diagnostics, "%s", problem.text);
-  const char *temporary = variable("TMPDIR", "/tmp");
+  const char *temporary = temporary_folder();
   build.cache = open_cache(arena);
   build.folder = make_private_folder(arena, temporary);
   const bool is_built = build.folder

@@ -7,7 +7,7 @@
 typedef struct {
   const char *output; // written whole or not at all
   bool is_shared_object;
-  TextList c_flags, cuda_flags; // added to the usual ones
+  TextList generated_c_flags; // for the net's own files, so that the runtime's objects stay the same
 } Linkage;
 
 // Returns false after reporting an error.

@@ -14,6 +14,12 @@ void register_test(const char *suite, const char *name, void (*body)(void));
 // Counts the running test as skipped. It should then return.
 void skip_test(const char *reason);
 
+// Calls `clean_up` when the running test has ended, however it ends; the last one given comes first.
+void at_test_end(void (*clean_up)(void *context), void *context);
+
+// Fails the running test with a message, and ends it.
+_Noreturn void abandon_test(const char *format, ...) PRINTF_LIKE(1, 2);
+
 #define TEST(suite, name)                                                                                    \
   static void suite##_##name(void);                                                                          \
   __attribute__((constructor)) static void register_##suite##_##name(void) {                                 \
