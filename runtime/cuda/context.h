@@ -72,6 +72,7 @@ typedef struct {
   unsigned blocks[3], threads;
   unsigned shared_bytes; // dynamic
   unsigned cluster;      // blocks along x that form a cluster, or 0
+  bool together;         // whether blocks wait for each other, and so must all run at once
 } netc_geometry;
 
 // Starts a kernel on the current lane; like netc_launch's, it must wait for those before it. `addresses` has

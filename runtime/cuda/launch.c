@@ -40,7 +40,10 @@ void netc_cuda_start(netc_run *run, const void *kernel, const struct cudaFuncAtt
                                .stream = netc_cuda_stream(run),
                                .attrs = options};
   // What counts is the source's architecture: sm_80 code that the driver compiled for Hopper does not wait.
-  if (attributes->ptxVersion >= 90 && follows_kernels(run))
+  if (geometry->together)
+    options[config.numAttrs++] =
+        (cudaLaunchAttribute){.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
+  else if (attributes->ptxVersion >= 90 && follows_kernels(run))
     options[config.numAttrs++] =
         (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                               .val.programmaticStreamSerializationAllowed = 1};

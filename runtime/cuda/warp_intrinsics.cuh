@@ -1,0 +1,154 @@
+// The instructions of hand-written kernels: tensor cores, copies in the background, and talk between blocks.
+#ifndef NETC_CUDA_WARP_INTRINSICS_CUH
+#define NETC_CUDA_WARP_INTRINSICS_CUH
+
+#include "intrinsics.cuh"
+
+NETC_DEVICE char *netc_dynamic_shared() {
+  extern __shared__ __align__(128) char netc_shared_bytes[];
+  return netc_shared_bytes;
+}
+
+NETC_DEVICE uint32_t netc_shared_address(const void *pointer) {
+  return (uint32_t)__cvta_generic_to_shared(pointer);
+}
+
+// Like netc_follow_previous, for a kernel so long that the next would only take up room by starting early.
+NETC_DEVICE void netc_await_previous() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+NETC_DEVICE float netc_quick_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+#if defined(NETC_F16)
+#define NETC_MMA "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
+#elif defined(NETC_BF16)
+#define NETC_MMA "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32"
+#else
+#define NETC_MMA "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"
+#endif
+
+// sums[16, 8] += a[16, 8 words] b[8 words, 8], where a word holds two 16-bit numbers or one of tf32. With
+// g = lane / 4 and q = lane % 4, a thread has words q and q + 4 of b's column g; a's [g, q], [g + 8, q],
+// [g, q + 4] and [g + 8, q + 4]; and the sums [g, 2 q], [g, 2 q + 1], [g + 8, 2 q] and [g + 8, 2 q + 1].
+NETC_DEVICE void netc_mma(float (&sums)[4], uint4 a, uint32_t b0, uint32_t b1) {
+  asm volatile(NETC_MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+}
+
+NETC_DEVICE uint32_t netc_round_to_tf32(uint32_t bits) {
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
+  return bits;
+}
+
+// Volatile, or the compiler would move it out of loops and keep its results in registers that are not there.
+NETC_DEVICE uint32_t netc_truncate_to_tf32(uint32_t bits) {
+  asm volatile("and.b32 %0, %0, 0xffffe000;" : "+r"(bits));
+  return bits;
+}
+
+// Loads four 8 x 8 matrices of 16-bit numbers, whose rows the lanes point at in turn. A thread gets word q
+// of each one's row g, or with `transposed` of its column g.
+template <bool transposed> NETC_DEVICE uint4 netc_load_matrices(const void *row) {
+  uint4 words;
+  if (transposed)
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"(netc_shared_address(row))
+                 : "memory");
+  else
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"(netc_shared_address(row))
+                 : "memory");
+  return words;
+}
+
+// Starts to copy 16 bytes to shared memory, or to zero them where they are not `valid`.
+NETC_DEVICE void netc_copy_soon(void *to, const void *from, bool valid) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(netc_shared_address(to)), "l"(from),
+               "r"(valid ? 16 : 0)
+               : "memory");
+}
+
+NETC_DEVICE void netc_finish_copies() {
+  asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+NETC_DEVICE void netc_prefetch(const void *global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
+// A thread that sees a count also sees what was written before it was made.
+NETC_DEVICE void netc_count_release(unsigned *counter) {
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+NETC_DEVICE unsigned netc_read_acquire(const unsigned *counter) {
+  unsigned count;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
+  return count;
+}
+
+// The rest needs sm_90. A barrier's phase ends when the bytes that one thread expects have been sent to it.
+
+NETC_DEVICE void netc_barrier_create(uint64_t *barrier) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(netc_shared_address(barrier)) : "memory");
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+NETC_DEVICE void netc_barrier_expect(uint64_t *barrier, int bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(netc_shared_address(barrier)),
+               "r"(bytes)
+               : "memory");
+}
+
+NETC_DEVICE void netc_barrier_wait(uint64_t *barrier, int phase) {
+  for (uint32_t ended = 0; !ended;)
+    asm volatile(
+        "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+        : "=r"(ended)
+        : "r"(netc_shared_address(barrier)), "r"(phase & 1)
+        : "memory");
+}
+
+NETC_DEVICE uint32_t netc_peer_address(const void *own, int peer) {
+  uint32_t address;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(netc_shared_address(own)), "r"(peer));
+  return address;
+}
+
+// Writes to a block of the cluster. The pointers are to the same places in this block's shared memory.
+NETC_DEVICE void netc_send_to_peer(int peer, uint4 *to, uint4 words, uint64_t *barrier) {
+  asm volatile(
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
+          netc_peer_address(to, peer)),
+      "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(netc_peer_address(barrier, peer))
+      : "memory");
+}
+
+// Lets the copy engine see what this thread has written to shared memory.
+NETC_DEVICE void netc_fence_copies() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Like netc_send_to_peer, for whole packets that lie in this block's shared memory.
+NETC_DEVICE void netc_copy_to_peer(int peer, uint4 *to, const uint4 *from, int bytes, uint64_t *barrier) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+          netc_peer_address(to, peer)),
+      "r"(netc_shared_address(from)), "r"(bytes), "r"(netc_peer_address(barrier, peer))
+      : "memory");
+}
+
+NETC_DEVICE void netc_sync_cluster() {
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+#endif
