@@ -139,6 +139,7 @@ static bool library_fits(const Node *node) {
   case OP_CONV_GRAD_DATA: return conv_fits(&node->attr.conv, node->shape, b, a);
   case OP_CONV_GRAD_FILTER: return conv_fits(&node->attr.conv, a, node->shape, b);
   case OP_SCATTER: return index_fits(node, a, node->shape);
+  case OP_ALL_REDUCE: return is_like(node, TYPE_FLOAT, a);
   case OP_RESULT: return node->attr.slot >= 0 && node->attr.slot < op_table[node->operands[0]->op].results;
   default: return true;
   }

@@ -13,7 +13,7 @@ static Graph *optimize_graph(Graph *graph, const Target *target) {
   graph = run_pass(graph, expand_reductions, target);
   if (!target->unoptimized && target->device == DEVICE_CUDA)
     graph = run_pass(graph, fit_tensor_cores, target);
-  return graph;
+  return target->mpi ? bucket_sums(graph, target) : graph;
 }
 
 void optimize_net(Net *net, const Target *target) {

@@ -10,6 +10,9 @@ void optimize_net(Net *net, const Target *target);
 // Returns an empty graph that simplifies each node as it is added, and has no node twice.
 Graph *simplifying_graph(Arena *arena, const Target *target);
 
+// Merges OP_ALL_REDUCE nodes into few, on flat tensors.
+Graph *bucket_sums(const Graph *graph, const Target *target);
+
 // Each pass is a Rewrite whose context is the Target.
 
 // Spells out the reductions that kernels do not have, and those over small windows.

@@ -31,9 +31,8 @@ void draft_count(const Draft *draft, netc_control word, Node *commit) {
   draft_assign(draft, draft->net->states.items[word], commit, next);
 }
 
-// The nodes of one op that the program so far needs, or that `others` do.
-static NodeList needed_nodes(const Draft *draft, NodeList others, Op op) {
-  Graph *graph = draft->graph;
+// The nodes of one op that the graph's results and assignments so far need, or that `others` do.
+static NodeList needed_nodes(Graph *graph, NodeList others, Op op) {
   int count = graph->nodes.count;
   EACH (other, others)
     build_output(graph, 0, other);
@@ -46,13 +45,15 @@ static NodeList needed_nodes(const Draft *draft, NodeList others, Op op) {
   return found;
 }
 
-Node *draft_sound(const Draft *draft, NodeList others) {
-  NodeList checks = needed_nodes(draft, others, OP_CHECK);
-  Node *faulted = build_node(draft->graph, OP_FAULTED, TYPE_BOOL, SCALAR_SHAPE, (Attributes){0}, checks.count,
-                             checks.items);
-  return build_unary(draft->graph, OP_NOT, faulted);
+Node *build_faulted(Graph *graph, NodeList others) {
+  NodeList checks = needed_nodes(graph, others, OP_CHECK);
+  return build_node(graph, OP_FAULTED, TYPE_BOOL, SCALAR_SHAPE, (Attributes){0}, checks.count, checks.items);
+}
+
+Node *draft_sound(const Draft *draft) {
+  return build_unary(draft->graph, OP_NOT, build_faulted(draft->graph, (NodeList){0}));
 }
 
 bool draft_draws(const Draft *draft) {
-  return needed_nodes(draft, (NodeList){0}, OP_UNIFORM).count > 0;
+  return needed_nodes(draft->graph, (NodeList){0}, OP_UNIFORM).count > 0;
 }

@@ -24,9 +24,10 @@ void draft_result(const Draft *draft, Output output, bool batched);
 void draft_assign(const Draft *draft, const State *state, Node *commit, Node *value);
 void draft_count(const Draft *draft, netc_control word, Node *commit);
 
-// A scalar bool: that no fault has been raised, by an earlier run, by anything in the program so far, or by
+// A scalar bool: that a fault has been raised, by an earlier run, by anything in the program so far, or by
 // what these other nodes need.
-Node *draft_sound(const Draft *draft, NodeList others);
+Node *build_faulted(Graph *graph, NodeList others);
+Node *draft_sound(const Draft *draft); // that none has
 
 // Whether anything in the program so far draws random numbers.
 bool draft_draws(const Draft *draft);

@@ -63,7 +63,7 @@ static Draft start_inference_draft(const Inference *inference, netc_program_kind
 
 static void finish_inference_draft(const Draft *draft) {
   if (draft_draws(draft))
-    draft_count(draft, NETC_DRAW, draft_sound(draft, (NodeList){0}));
+    draft_count(draft, NETC_DRAW, draft_sound(draft));
   finish_draft(draft);
 }
 

@@ -1,8 +1,8 @@
 #include "programs/training.h"
 
 #include "graph/compose.h"
+#include "programs/forward.h"
 #include "programs/optimizer.h"
-#include "programs/totals.h"
 #include "reverse/reverse.h"
 
 // A gradient that overflows at 2 to this power is not finite at any scale.
@@ -13,9 +13,9 @@ typedef struct {
   Net *net;
   const Trace *trace;
   Graph *graph;
+  const Target *target;
   bool scales_loss;
-  Total total;
-  Node *loss;
+  Forward forward;
   GradientList gradients; // of each trained weight, and no longer scaled
   Node *squared_norm;
   Node *finite; // whether every gradient is
@@ -32,8 +32,8 @@ static Node *build_seed(const Backward *pass) {
   Graph *graph = pass->graph;
   const Average *loss = &pass->trace->loss;
   graph->origin = (Origin){loss->span, loss->name, PHASE_BACKWARD};
-  Node *scale = pass->scales_loss ? build_scale(pass, false) : build_like(graph, pass->loss, 1);
-  Node *share = build_per_weight(graph, scale, pass->total);
+  Node *scale = pass->scales_loss ? build_scale(pass, false) : build_like(graph, pass->forward.loss, 1);
+  Node *share = build_per_weight(graph, scale, pass->forward.total);
   return loss->weights ? build_mul(graph, loss->weights, share)
                        : build_broadcast(graph, share, loss->values->shape);
 }
@@ -56,7 +56,12 @@ static const Node *reverse_loss(Backward *pass) {
   Node **gradients = NEW_ARRAY(graph->arena, Node *, weights.count);
   const Node *stuck = reverse_graph(graph, pass->trace->loss.values, build_seed(pass), weights.count,
                                     weights.items, gradients);
-  graph->origin.phase = PHASE_UPDATE;
+  EACH (weight, weights) {
+    graph->origin = (Origin){weight->attr.state->span, weight->attr.state->name, PHASE_BACKWARD};
+    if (gradients[weight_at])
+      gradients[weight_at] = build_team_sum(graph, pass->target, gradients[weight_at], SUM_GRADIENTS);
+  }
+  graph->origin = (Origin){pass->trace->loss.span, "gradients", PHASE_UPDATE};
   Node *unscale = pass->scales_loss ? build_scale(pass, true) : NULL;
   EACH (weight, weights) {
     Node *gradient = gradients[weight_at];
@@ -74,7 +79,7 @@ static Draft start_training_draft(const Backward *pass, netc_program_kind kind) 
   draft.program->scales_loss = pass->scales_loss;
   draft.program->mixes_rows = "gradients are taken over whole batches";
   draft_at(&draft, pass->trace->loss.span, "loss", PHASE_FORWARD);
-  draft_result(&draft, (Output){"loss", pass->loss, pass->trace->loss.span}, false);
+  draft_result(&draft, (Output){"loss", pass->forward.loss, pass->trace->loss.span}, false);
   return draft;
 }
 
@@ -116,7 +121,7 @@ static void draft_gradients(const Backward *pass) {
     draft_result(&draft, (Output){name, gradient, state->span}, false);
   }
   draft_at(&draft, pass->trace->loss.span, "step", PHASE_UPDATE);
-  Node *sound = draft_sound(&draft, (NodeList){0});
+  Node *sound = draft_sound(&draft);
   if (draft_draws(&draft))
     draft_count(&draft, NETC_DRAW, build_counts(pass, sound));
   if (pass->scales_loss)
@@ -124,30 +129,9 @@ static void draft_gradients(const Backward *pass) {
   finish_draft(&draft);
 }
 
-static Node *build_step_totals(const Backward *pass) {
-  TotalList totals = {0};
-  PUSH(pass->net->arena, totals, pass->total);
-  EACH (metric, pass->trace->metrics)
-    PUSH(pass->net->arena, totals, build_total(pass->graph, metric, NULL));
-  return build_totals_table(pass->graph, totals);
-}
-
-// Every check that a step meets comes before anything that it changes.
-static Node *draft_step_sound(const Backward *pass, const Draft *draft, Node *totals) {
-  Graph *graph = pass->graph;
-  NodeList needed = {0};
-  int fault = net_add_fault(pass->net, "the loss is not finite");
-  PUSH(graph->arena, needed,
-       build_check(graph, build_unary(graph, OP_IS_FINITE, pass->loss), pass->loss, 0, fault));
-  PUSH(graph->arena, needed, totals);
-  PUSH(graph->arena, needed, pass->trace->optimizer.rate);
-  EACH (statistic, pass->trace->statistics)
-    PUSH(graph->arena, needed, statistic.value);
-  return draft_sound(draft, needed);
-}
-
-static void draft_records(const Backward *pass, const Draft *draft, Node *totals, Node *counts) {
-  EACH (statistic, pass->trace->statistics) {
+static void draft_records(const Backward *pass, const Draft *draft, Node *counts) {
+  Node *totals = pass->forward.totals;
+  EACH (statistic, pass->forward.statistics) {
     draft_at(draft, statistic.state->span, statistic.state->name, PHASE_UPDATE);
     draft_assign(draft, statistic.state, counts, statistic.value);
   }
@@ -160,13 +144,12 @@ static void draft_records(const Backward *pass, const Draft *draft, Node *totals
 static void draft_step(const Backward *pass) {
   const Optimizer *optimizer = &pass->trace->optimizer;
   Draft draft = start_training_draft(pass, NETC_TRAIN);
-  Node *totals = build_step_totals(pass);
   draft_at(&draft, optimizer->span, "step", PHASE_UPDATE);
-  Node *sound = draft_step_sound(pass, &draft, totals);
+  Node *sound = pass->forward.sound;
   Node *counts = build_counts(pass, sound);
   Node *updates = pass->scales_loss ? build_binary(pass->graph, OP_AND, counts, pass->finite) : counts;
   draft_updates(&draft, optimizer, pass->gradients, pass->squared_norm, updates);
-  draft_records(pass, &draft, totals, counts);
+  draft_records(pass, &draft, counts);
 
   draft_at(&draft, optimizer->span, "step", PHASE_UPDATE);
   draft_count(&draft, NETC_DRAW, counts);
@@ -180,10 +163,9 @@ static void draft_step(const Backward *pass) {
 }
 
 const Node *build_training(Net *net, const Trace *trace, const Target *target) {
-  Backward pass = {.net = net, .trace = trace, .graph = trace->graph};
+  Backward pass = {.net = net, .trace = trace, .graph = trace->graph, .target = target};
   pass.scales_loss = target_is_narrow(target) && target->precision == PRECISION_F16;
-  pass.total = build_total(pass.graph, trace->loss, NULL);
-  pass.loss = build_per_weight(pass.graph, pass.total.sum, pass.total);
+  pass.forward = build_forward(net, trace, target);
   const Node *stuck = reverse_loss(&pass);
   if (stuck)
     return stuck;

@@ -12,6 +12,7 @@ typedef struct {
   Precision precision;
   const char *arch;       // as given to --arch, or this machine's
   int compute_capability; // on cuda, the oldest card that `arch` serves: 80, 90, ...
+  bool mpi;               // training sums over several processes
   bool unoptimized;       // no algebra and no fusion: the baseline that tests compare the optimiser with
 } Target;
 

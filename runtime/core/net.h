@@ -31,6 +31,9 @@ typedef enum {
   NETC_CONTROL_COUNT
 } netc_control;
 
+// The fault of a process whose training step is stopped by another's fault.
+#define NETC_FAULT_ELSEWHERE "another process met a fault"
+
 typedef enum {
   NETC_INIT,      // gives the weights their first values
   NETC_PREDICT,   // results: the outputs
