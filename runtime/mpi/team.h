@@ -1,0 +1,25 @@
+// What a model keeps of its team, and what joining asks of the target: cpu.c and cuda.c each supply that.
+#ifndef NETC_MPI_TEAM_H
+#define NETC_MPI_TEAM_H
+
+#include "../core/model.h"
+#include "join.h"
+
+typedef struct netc_team {
+  MPI_Comm processes;
+  int rank, size;
+  void *link; // the target's own means of summing
+} netc_team;
+
+// Every process calls these together.
+int netc_open_link(netc_model *model, netc_team *team);
+void netc_close_link(netc_team *team);
+
+// Whether every process has given the same number.
+static inline bool netc_all_equal(MPI_Comm processes, uint64_t number) {
+  uint64_t bits[] = {number, ~number};
+  MPI_Allreduce(MPI_IN_PLACE, bits, 2, MPI_UINT64_T, MPI_BOR, processes);
+  return (bits[0] & bits[1]) == 0;
+}
+
+#endif
