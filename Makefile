@@ -125,11 +125,12 @@ golden: all
 OUR_CODE = $(shell find $(wildcard compiler runtime tests examples) -path tests/golden -prune -o -type f \
   \( -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp' \) -print)
 # The others need the CUDA Toolkit, or the header of an emitted library.
-TIDY_CODE = $(filter-out runtime/cuda/% examples/% tests/commands/%,$(filter %.c,$(OUR_CODE)))
+TIDY_CODE = $(filter-out runtime/cuda/% runtime/mpi/cuda.c examples/% tests/commands/%,$(filter %.c,$(OUR_CODE)))
 
 lint: $(TIDY_CODE:%=$(BUILD)/tidy/%.ok)
 	@clang-format --dry-run -Werror $(OUR_CODE)
 
+$(BUILD)/tidy/runtime/mpi/%: LANGUAGE += $(addprefix -isystem ,$(shell mpicc -showme:incdirs))
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(GRAMMAR_HEADERS)
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<

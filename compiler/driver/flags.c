@@ -13,6 +13,8 @@ UnitKind unit_kind(const Project *project, const ProjectFile *file) {
     return UNIT_FILES;
   if (starts_with(file->name, "runtime/app/"))
     return UNIT_PROGRAM;
+  if (starts_with(file->name, "runtime/mpi/"))
+    return UNIT_HOST;
   return project->target->device == DEVICE_CUDA || starts_with(file->name, "runtime/core/") ? UNIT_HOST
                                                                                             : UNIT_KERNELS;
 }

@@ -19,20 +19,17 @@ const char usage[] =
     "  -D NAME=VALUE              replace one of the file's constants\n"
     "  --weights FILE             bake in the weights of a safetensors file\n"
     "  --inference                leave training out\n"
+    "  --mpi                      train on several processes, under mpirun\n"
     "  --help, --version\n";
 
-enum { OPERAND = 1, TARGET, PRECISION, ARCH, WEIGHTS, INFERENCE, VERSION };
+enum { OPERAND = 1, TARGET, PRECISION, ARCH, WEIGHTS, INFERENCE, MPI, VERSION };
 
 static const struct option long_options[] = {
-    {"target", required_argument, NULL, TARGET},
-    {"precision", required_argument, NULL, PRECISION},
-    {"arch", required_argument, NULL, ARCH},
-    {"weights", required_argument, NULL, WEIGHTS},
-    {"inference", no_argument, NULL, INFERENCE},
-    {"output", required_argument, NULL, 'o'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, VERSION},
-    {0},
+    {"target", required_argument, NULL, TARGET}, {"precision", required_argument, NULL, PRECISION},
+    {"arch", required_argument, NULL, ARCH},     {"weights", required_argument, NULL, WEIGHTS},
+    {"inference", no_argument, NULL, INFERENCE}, {"mpi", no_argument, NULL, MPI},
+    {"output", required_argument, NULL, 'o'},    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},     {0},
 };
 
 static const char *const command_names[] = {
@@ -58,6 +55,7 @@ static bool read_option(Arena *arena, Diagnostics *diagnostics, int option, Requ
   case ARCH: request->target.arch = optarg; return true;
   case WEIGHTS: request->weights = optarg; return true;
   case INFERENCE: request->front.with_training = false; return true;
+  case MPI: request->target.mpi = true; return true;
   case 'o': request->output = optarg; return *optarg || REFUSE(diagnostics, "-o needs a name");
   default:
     PUSH(arena, request->front.defines, optarg);

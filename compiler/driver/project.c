@@ -80,6 +80,8 @@ static ProjectFile *offer_file(Project *project, const char *name, const void *d
 }
 
 static bool serves_target(const char *name, const Target *target) {
+  if (starts_with(name, "runtime/mpi/"))
+    return target->mpi && !ends_with(name, target->device == DEVICE_CUDA ? "/cpu.c" : "/cuda.c");
   return target->device == DEVICE_CUDA ? !starts_with(name, "runtime/cpu/")
                                        : !starts_with(name, "runtime/cuda/") && !ends_with(name, ".cu");
 }

@@ -57,7 +57,9 @@ static bool find_cuda(Build *build) {
   const Project *project = build->project;
   if (!use_library(build, "cuda_runtime_api.h", "libcudart_static.a", NULL, for_toolkit) ||
       (project->uses_cublas && !use_library(build, "cublasLt.h", "libcublasLt.so", NULL, for_toolkit)) ||
-      (project->uses_cudnn && !use_library(build, "cudnn.h", "libcudnn.so.9", "libcudnn.so", for_cudnn)))
+      (project->uses_cudnn && !use_library(build, "cudnn.h", "libcudnn.so.9", "libcudnn.so", for_cudnn)) ||
+      (project->target->mpi &&
+       !use_library(build, "nccl.h", "libnccl.so.2", "libnccl.so", "install NCCL with its header")))
     return false;
   // The old kind of rpath also serves the libraries that cuDNN opens while running.
   ADD_WORDS(build->arena, &build->cuda_libraries, "-Wl,--disable-new-dtags", "-lstdc++", "-ldl", "-lrt");
@@ -65,8 +67,12 @@ static bool find_cuda(Build *build) {
 }
 
 static bool find_tools(Build *build) {
-  const char *cc = environment_variable("CC", "cc");
+  const bool mpi = build->project->target->mpi;
+  const char *cc = mpi ? environment_variable("MPICC", "mpicc") : environment_variable("CC", "cc");
   build->cc = find_program(build->arena, cc);
+  if (!build->cc && mpi)
+    return REFUSE(build->diagnostics, "--mpi needs '%s': install Open MPI (libopenmpi-dev), or set MPICC",
+                  cc);
   if (!build->cc)
     return REFUSE(build->diagnostics,
                   "cannot find the C compiler '%s': install gcc, or set CC to one program", cc);

@@ -49,6 +49,8 @@ static VariableList describe_project(const Project *project, const char *name) {
     PUSH(arena, libraries, "cudnn");
   if (project->uses_cublas)
     PUSH(arena, libraries, "cublasLt");
+  if (project->target->mpi)
+    PUSH(arena, libraries, "nccl");
   PUSH(arena, variables, (Variable){"NVIDIA_LIBRARIES", libraries});
   return variables;
 }
@@ -72,6 +74,8 @@ static const char *makefile_text(const Project *project, VariableList variables)
     write_words(&out, variable, " \\\n  ");
     write_blank_line(&out);
   }
+  if (project->target->mpi)
+    write_text(&out, "\n%s", template_text(project, "mpi.mk"));
   write_text(&out, "\n%s\n%s", template_text(project, "library.mk"),
              template_text(project, project->target->device == DEVICE_CPU ? "cpu.mk" : "cuda.mk"));
   return written(&out);
@@ -89,6 +93,8 @@ static const char *cmake_text(const Project *project, VariableList variables, co
   }
   write_text(&out, "\n%s\n%s", template_text(project, "library.cmake"),
              template_text(project, project->target->device == DEVICE_CPU ? "cpu.cmake" : "cuda.cmake"));
+  if (project->target->mpi)
+    write_text(&out, "\n%s", template_text(project, "mpi.cmake"));
   return written(&out);
 }
 

@@ -14,6 +14,7 @@ bool emit_library(Diagnostics *diagnostics, const Plan *plan, Baking baking, con
     return false;
   add_interface(project, plan, baking.image != NULL);
   take_definition(project, "load");
+  take_definition(project, "join"); // there is one only with --mpi
   take_needed_files(project);
   add_build_files(project, net->name);
   defer_interruptions();

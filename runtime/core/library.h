@@ -57,6 +57,15 @@ typedef struct {
 void netc_scatter(netc_run *run, const netc_scattering *scattering, const netc_narrow *values,
                   const int32_t *index, netc_real *sums, void *workspace);
 
+// Sums each element over the model's team. Only a net compiled with --mpi calls this; it is in runtime/mpi.
+typedef struct {
+  int64_t count;
+  size_t workspace_bytes;
+} netc_bucket;
+
+void netc_all_reduce(netc_run *run, const netc_bucket *bucket, const netc_real *parts, netc_real *sums,
+                     void *workspace);
+
 #ifdef __cplusplus
 }
 #endif

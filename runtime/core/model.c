@@ -173,6 +173,8 @@ void netc_destroy(netc_model *model) {
   }
   if (model->run.device)
     netc_device_close(&model->run);
+  if (model->run.team) // NCCL waits until the graphs that use it are gone
+    model->leave(model->run.team);
   free(model);
 }
 

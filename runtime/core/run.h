@@ -18,6 +18,7 @@ struct netc_run {
   int threads;                 // on cpu, how many a kernel may use
   char *scratch;               // on cpu, NETC_SCRATCH_BYTES for each of them
   struct netc_device *device;  // the target's own: streams, library handles
+  struct netc_team *team;      // the processes that it trains with, or NULL
   void (*tick)(netc_run *run); // set while profiling
 };
 

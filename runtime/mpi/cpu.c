@@ -16,7 +16,8 @@ void netc_close_link(netc_team *team) {
   (void)team;
 }
 
-void netc_all_reduce(netc_run *run, const netc_bucket *bucket, const netc_real *parts, netc_real *sums, void *workspace) {
+void netc_all_reduce(netc_run *run, const netc_bucket *bucket, const netc_real *parts, netc_real *sums,
+                     void *workspace) {
   (void)workspace;
   if (!run->team) {
     memcpy(sums, parts, (size_t)bucket->count * sizeof *sums);

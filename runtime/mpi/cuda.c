@@ -34,14 +34,16 @@ void netc_close_link(netc_team *team) {
     ncclCommDestroy(team->link);
 }
 
-void netc_all_reduce(netc_run *run, const netc_bucket *bucket, const netc_real *parts, netc_real *sums, void *workspace) {
+void netc_all_reduce(netc_run *run, const netc_bucket *bucket, const netc_real *parts, netc_real *sums,
+                     void *workspace) {
   (void)workspace;
   const size_t count = (size_t)bucket->count;
   if (!netc_cuda_is_live(run))
     return;
   cudaStream_t lane = netc_cuda_stream(run);
   if (!run->team) {
-    netc_cuda_check(run, cudaMemcpyAsync(sums, parts, count * sizeof *sums, cudaMemcpyDeviceToDevice, lane), "copy a bucket");
+    netc_cuda_check(run, cudaMemcpyAsync(sums, parts, count * sizeof *sums, cudaMemcpyDeviceToDevice, lane),
+                    "copy a bucket");
     return;
   }
   const ncclDataType_t type = sizeof *sums == sizeof(double) ? ncclDouble : ncclFloat;

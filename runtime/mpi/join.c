@@ -19,8 +19,8 @@ static int fingerprint_states(netc_model *model, uint64_t *print) {
     const netc_state *state = &netc_description.states[slot];
     const size_t bytes = netc_tensor_bytes(&state->tensor);
     void *elements = malloc(bytes);
-    const int status =
-        elements ? netc_read_state(model, state, elements) : netc_fail(model, NETC_ERROR_MEMORY, "out of memory");
+    const int status = elements ? netc_read_state(model, state, elements)
+                                : netc_fail(model, NETC_ERROR_MEMORY, "out of memory");
     if (status == NETC_OK)
       *print = netc_fingerprint(*print, elements, bytes);
     free(elements);
@@ -47,8 +47,9 @@ static int check_team(netc_model *model, MPI_Comm processes, int own_status, uin
   if (!netc_all_equal(processes, fingerprint_of_step()))
     return netc_fail(model, NETC_ERROR_ARGUMENT, "the processes do not all run the same build");
   if (!netc_all_equal(processes, print))
-    return netc_fail(model, NETC_ERROR_ARGUMENT,
-                     "the processes do not all start from the same weights and step: give each the same seed or file");
+    return netc_fail(
+        model, NETC_ERROR_ARGUMENT,
+        "the processes do not all start from the same weights and step: give each the same seed or file");
   return NETC_OK;
 }
 
@@ -82,5 +83,6 @@ int netc_join(netc_model *model, MPI_Comm processes) {
   model->run.team = team;
   model->leave = leave;
   // Each process draws random numbers of its own, and the first keeps those of a lone model.
-  return netc_write_word(model, NETC_SEED_HIGH, words[NETC_SEED_HIGH] ^ (int32_t)((uint32_t)team->rank * 0x9e3779b9));
+  return netc_write_word(model, NETC_SEED_HIGH,
+                         words[NETC_SEED_HIGH] ^ (int32_t)((uint32_t)team->rank * 0x9e3779b9));
 }
