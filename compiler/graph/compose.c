@@ -73,6 +73,37 @@ Node *build_along(Graph *graph, Node *vector, int axis, int rank) {
   return build_reshape(graph, vector, shape_with(ones, axis, node_count(vector)));
 }
 
+Node *build_flip(Graph *graph, Node *x, int axis) {
+  return build_slice(graph, x, axis, x->shape.dims[axis] - 1, -1, x->shape.dims[axis]);
+}
+
+static Node *build_repeated_cell(Graph *graph, Node *x, int axis, int64_t cell, int64_t count) {
+  return build_broadcast(graph, build_slice(graph, x, axis, cell, 1, 1), shape_with(x->shape, axis, count));
+}
+
+Node *build_border(Graph *graph, Node *x, int axis, int64_t before, int64_t after, bool reflects) {
+  int64_t last = x->shape.dims[axis] - 1;
+  Node *parts[3];
+  int count = 0;
+  if (before > 0)
+    parts[count++] = reflects ? build_slice(graph, x, axis, before, -1, before)
+                              : build_repeated_cell(graph, x, axis, 0, before);
+  parts[count++] = x;
+  if (after > 0)
+    parts[count++] = reflects ? build_slice(graph, x, axis, last - 1, -1, after)
+                              : build_repeated_cell(graph, x, axis, last, after);
+  return build_concat(graph, count, parts, axis);
+}
+
+Node *build_take(Graph *graph, Node *x, Node *index, int axis) {
+  Node *spread = build_broadcast(graph, build_along(graph, index, axis, x->shape.rank),
+                                 shape_with(x->shape, axis, node_count(index)));
+  Shape shape = shape_without(x->shape, AXIS(axis));
+  for (int at = 0; at < index->shape.rank; at++)
+    shape = shape_insert(shape, axis + at, index->shape.dims[at]);
+  return build_reshape(graph, build_gather(graph, x, spread, axis), shape);
+}
+
 Node *build_linear(Graph *graph, Node *x, Node *weight) {
   int64_t width = weight->shape.dims[1];
   Node *rows = build_reshape(graph, x, SHAPE(node_count(x) / width, width));

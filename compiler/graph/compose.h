@@ -25,6 +25,14 @@ Normalized build_normalized(Graph *graph, Node *x, Axes axes, double eps);
 // Gives a vector the rank that lets it broadcast along `axis` of a tensor of `rank` axes.
 Node *build_along(Graph *graph, Node *vector, int axis, int rank);
 
+Node *build_flip(Graph *graph, Node *x, int axis);
+
+// Pads an axis with its edge cells, or with the mirror image of the cells next to them.
+Node *build_border(Graph *graph, Node *x, int axis, int64_t before, int64_t after, bool reflects);
+
+// Picks whole slices of x along an axis, which the axes of the index replace. The index is in range.
+Node *build_take(Graph *graph, Node *x, Node *index, int axis);
+
 // x [..., in] by weight [out, in] gives [..., out].
 Node *build_linear(Graph *graph, Node *x, Node *weight);
 

@@ -1,0 +1,43 @@
+// Reductions and softmax.
+#include "front/builtins.h"
+#include "graph/compose.h"
+
+static Node *summable_argument(const Call *call) {
+  Node *x = tensor_argument(call, "x");
+  return build_cast(call->graph, x, promoted(x->type, TYPE_INT));
+}
+
+static Value run_reduction(const Call *call) {
+  Op op = call->builtin->op;
+  Node *x = op == OP_MEAN ? float_argument(call, "x") : summable_argument(call);
+  Axes axes = is_given(call, "axis") ? axes_argument(call, "axis", x) : ALL_AXES(x->shape.rank);
+  if (axes)
+    x = op == OP_MEAN ? build_average(call->graph, x, axes) : build_reduce(call->graph, op, x, axes);
+  return tensor_value(
+      bool_argument(call, "keepdims") ? x : build_reshape(call->graph, x, shape_without(x->shape, axes)));
+}
+
+static Value run_argmax(const Call *call) {
+  Node *x = summable_argument(call);
+  Axes axes = AXIS(axis_argument(call, "axis", x));
+  return tensor_value(build_reshape(call->graph, build_reduce(call->graph, OP_ARGMAX, x, axes),
+                                    shape_without(x->shape, axes)));
+}
+
+static Value run_softmax(const Call *call) {
+  Node *x = float_argument(call, "x");
+  int axis = axis_argument(call, "axis", x);
+  return tensor_value(call->builtin->op == OP_SOFTMAX ? build_softmax(call->graph, x, axis)
+                                                      : build_log_softmax(call->graph, x, axis));
+}
+
+const Builtin reduction_builtins[] = {
+    {"sum(x, axis=none, keepdims=false)", run_reduction, .op = OP_SUM},
+    {"mean(x, axis=none, keepdims=false)", run_reduction, .op = OP_MEAN},
+    {"max(x, axis=none, keepdims=false)", run_reduction, .op = OP_MAX},
+    {"min(x, axis=none, keepdims=false)", run_reduction, .op = OP_MIN},
+    {"argmax(x, axis=-1)", .run = run_argmax},
+    {"softmax(x, axis=-1)", run_softmax, .op = OP_SOFTMAX},
+    {"log_softmax(x, axis=-1)", run_softmax, .op = OP_LOG_SOFTMAX},
+    {0},
+};

@@ -1,0 +1,65 @@
+// Tensors that are made from nothing.
+#include "front/builtins.h"
+#include "graph/compose.h"
+
+typedef struct {
+  Shape shape;
+  Type type;
+  LIST(double) elements;
+} Table;
+
+static void read_elements(const Call *call, Table *table, Value value, int axis) {
+  bool is_leaf = axis == table->shape.rank;
+  if (is_leaf ? !is_number(value) : value.kind != VALUE_LIST || value.count != table->shape.dims[axis])
+    fail_argument(call, "list", "lists of numbers that have one length at each depth");
+  for (int at = 0; at < value.count; at++)
+    read_elements(call, table, value.items[at], axis + 1);
+  if (is_leaf) {
+    table->type = promoted(table->type, type_of(value));
+    PUSH(call->arena, table->elements, real_of(value));
+  }
+}
+
+static Value run_tensor(const Call *call) {
+  Table table = {.type = TYPE_BOOL};
+  for (Value part = argument(call, "list"); part.kind == VALUE_LIST; part = part.items[0]) {
+    if (part.count == 0)
+      fail_call(call, "a tensor has at least one element, so no list can be empty");
+    check_rank(call->tracer, call->span, table.shape.rank + 1);
+    table.shape = shape_insert(table.shape, table.shape.rank, part.count);
+  }
+  spend(call->tracer, call->span, 3 * shape_count(checked_shape(call->tracer, call->span, table.shape)));
+  read_elements(call, &table, argument(call, "list"), 0);
+  EACH (element, table.elements)
+    if (table.type == TYPE_INT && (element < INT32_MIN || element > INT32_MAX))
+      fail_call(call, "%.0f does not fit in the 32 bits of an int tensor", element);
+  Node *stored = build_table(call->graph, promoted(table.type, TYPE_INT), table.shape, table.elements.items);
+  return tensor_value(build_cast(call->graph, stored, table.type));
+}
+
+static Value run_filled(const Call *call) {
+  return tensor_value(
+      build_constant(call->graph, TYPE_FLOAT, dims_argument(call, "dims"), call->builtin->variant));
+}
+
+static Value run_arange(const Call *call) {
+  return tensor_value(build_iota(call->graph, SHAPE(size_argument(call, "n")), 0));
+}
+
+static Value run_rand(const Call *call) {
+  return tensor_value(build_uniform(call->graph, call->tracer->net, dims_argument(call, "dims")));
+}
+
+static Value run_randn(const Call *call) {
+  return tensor_value(build_normal(call->graph, call->tracer->net, dims_argument(call, "dims")));
+}
+
+const Builtin source_builtins[] = {
+    {"tensor(list)", .run = run_tensor},
+    {"zeros(dims)", run_filled, .variant = 0},
+    {"ones(dims)", run_filled, .variant = 1},
+    {"arange(n)", .run = run_arange},
+    {"rand(dims)", .run = run_rand},
+    {"randn(dims)", .run = run_randn},
+    {0},
+};

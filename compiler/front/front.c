@@ -1,0 +1,78 @@
+#include "front/front.h"
+
+#include <math.h>
+
+#include "front/builtins.h"
+#include "front/evaluate.h"
+#include "front/module.h"
+#include "front/statements.h"
+#include "front/weights.h"
+
+// What the two traces of a net have in common.
+typedef struct {
+  Diagnostics *diagnostics;
+  Module module;
+  Net *net;
+  WeightTable weights;
+} Compilation;
+
+static void define_globals(Tracer *tracer, Place *root) {
+  Scope *scope = &tracer->scope;
+  define_builtins(tracer);
+  scope_define_builtin(scope, "pi", float_value(M_PI));
+  scope_define_builtin(scope, "inf", float_value(INFINITY));
+  scope_define_builtin(scope, "training", bool_value(tracer->training));
+  EACH (definition, tracer->definitions) {
+    move_to(tracer, statement_place(tracer->arena, root, definition->text, definition));
+    scope_define_global(scope, definition->text,
+                        definition->kind == SYNTAX_BLOCK ? function_value(tracer->arena, definition, NULL)
+                                                         : attempt(tracer, evaluate, definition->value));
+  }
+}
+
+// Returns false after reporting the errors.
+static bool run_net(Tracer *tracer, Compilation *compilation) {
+  jmp_buf on_abort;
+  tracer->on_abort = tracer->on_failure = &on_abort;
+  if (setjmp(on_abort))
+    return false;
+  const Syntax *net = compilation->module.net;
+  tracer->place = statement_place(tracer->arena, NULL, "", net);
+  Place *root = tracer->place;
+  define_globals(tracer, root);
+  tracer->is_in_net = true;
+  run_body(tracer, root, net);
+  if (tracer->failure_count > 0)
+    return false;
+  register_weights(tracer, &compilation->weights);
+  check_all_weights_used(tracer, &compilation->weights);
+  return true;
+}
+
+static bool trace_net(Compilation *compilation, bool training, Trace *trace) {
+  Arena *arena = compilation->net->arena;
+  trace->graph = graph_create(arena);
+  Tracer *tracer = NEW(arena, Tracer);
+  *tracer = (Tracer){.arena = arena,
+                     .diagnostics = compilation->diagnostics,
+                     .net = compilation->net,
+                     .trace = trace,
+                     .graph = trace->graph,
+                     .training = training,
+                     .definitions = compilation->module.definitions,
+                     .scope = {.arena = arena}};
+  return run_net(tracer, compilation);
+}
+
+bool trace_file(Arena *arena, Diagnostics *diagnostics, const FrontOptions *options, Traces *traces) {
+  Compilation compilation = {.diagnostics = diagnostics};
+  if (!load_module(arena, diagnostics, options, &compilation.module))
+    return false;
+  *traces = (Traces){.net = compilation.net = net_create(arena)};
+  traces->net->name = compilation.module.net->text;
+  traces->net->programs[NETC_INIT].graph = compilation.weights.init = graph_create(arena);
+  if (!trace_net(&compilation, false, &traces->inference))
+    return false;
+  bool trains = options->with_training && traces->inference.loss.values;
+  return !trains || trace_net(&compilation, true, &traces->training);
+}
