@@ -63,7 +63,7 @@ QUOTE     '|`|\xe2\x80[\x98\x99\x9c\x9d\x9e]
     REFUSE("a name has at most %d characters", MAX_NAME_LENGTH);
   return TOKEN_NAME;
 }
-{DIGITS}/".."                                         |
+{DIGITS}/".."                                         return TOKEN_INTEGER;
 {DIGITS}                                              return TOKEN_INTEGER;
 ({DIGITS}("."[0-9]*)?|"."{DIGITS}){EXPONENT}?         return TOKEN_REAL;
 \"([ !#-~\t]|{NON_ASCII})*\"                          return TOKEN_STRING;
@@ -101,9 +101,14 @@ static int innermost_bracket(const Parser *parser) {
   return parser->brackets.count ? parser->brackets.items[parser->brackets.count - 1].kind : 0;
 }
 
+// The braces of a block or net, as opposed to those of a loop.
+static bool is_in_body(const Parser *parser) {
+  return parser->brackets.count == 1 && innermost_bracket(parser) == '{' && parser->item != TOKEN_CONST;
+}
+
 // Scans the next token that is not a line break. Returns whether it passed one.
 static bool scan_ahead(Parser *parser) {
-  bool broke = false, in_loop = parser->brackets.count > 1 && innermost_bracket(parser) == '{';
+  bool broke = false, in_loop = innermost_bracket(parser) == '{' && !is_in_body(parser);
   int kind;
   while ((kind = scan(parser, parser->scanner)) == '\n' || (kind == ';' && in_loop))
     broke = true;
@@ -114,7 +119,7 @@ static bool scan_ahead(Parser *parser) {
 // Statements stand outside all brackets, or in the body of a block or net, whose `}` ends the last of them.
 static bool statement_ends(const Parser *parser, bool broke) {
   int next = parser->ahead.kind;
-  bool in_body = parser->brackets.count == 1 && innermost_bracket(parser) == '{';
+  bool in_body = is_in_body(parser);
   if (parser->brackets.count && !in_body)
     return false;
   return next == (in_body ? '}' : TOKEN_YYEOF) || (broke && !joins(parser->current.kind, next));
@@ -122,6 +127,8 @@ static bool statement_ends(const Parser *parser, bool broke) {
 
 static void track_brackets(Parser *parser, Token token) {
   int open = innermost_bracket(parser);
+  if (!open && (token.kind == TOKEN_CONST || token.kind == TOKEN_BLOCK || token.kind == TOKEN_NET))
+    parser->item = token.kind;
   if (token.kind == '(' || token.kind == '[' || token.kind == '{')
     PUSH(parser->arena, parser->brackets, token);
   else if (open && token.kind == (open == '(' ? ')' : open == '[' ? ']' : '}'))

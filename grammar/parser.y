@@ -21,8 +21,8 @@
 #define YYLLOC_DEFAULT(span, parts, count) \
   ((span) = (count) ? span_join(YYRHSLOC(parts, 1), YYRHSLOC(parts, count)) : span_end(YYRHSLOC(parts, 0)))
 
-#define NODE(kind, span, ...) \
-  syntax_create(parser->arena, (Syntax){SYNTAX_##kind, span, __VA_ARGS__})
+#define NODE(which, where, ...) \
+  syntax_create(parser->arena, (Syntax){.kind = SYNTAX_##which, .span = where, __VA_ARGS__})
 #define WORD(kind, span, ...) NODE(kind, span, .text = span_text(parser->arena, span), __VA_ARGS__)
 #define APPEND(list, item) syntax_append(parser->arena, list, item)
 #define EMPTY ((SyntaxList){0})

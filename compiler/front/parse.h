@@ -25,6 +25,7 @@ typedef struct {
   int line;
   Span scanned;
   Token previous, current, ahead;
+  int item;             // the keyword that began the file's current item
   bool is_holding;      // whether `current` is the end of a statement, behind which `ahead` waits
   LIST(Token) brackets; // those that are open before `current`
 } Parser;
