@@ -39,6 +39,10 @@ typedef struct {
   size_t workspace_bytes;
 } netc_convolution;
 
+static inline int64_t netc_volume(const int64_t sizes[3]) {
+  return sizes[0] * sizes[1] * sizes[2];
+}
+
 void netc_conv(netc_run *run, const netc_convolution *conv, const netc_narrow *x, const netc_narrow *w,
                netc_narrow *y, void *workspace);
 void netc_conv_grad_data(netc_run *run, const netc_convolution *conv, const netc_narrow *dy,

@@ -26,10 +26,6 @@ static inline int64_t netc_even_size(int64_t count, int64_t limit) {
   return netc_pieces(count, netc_pieces(count, limit));
 }
 
-static inline int64_t netc_volume(const int64_t sizes[3]) {
-  return sizes[0] * sizes[1] * sizes[2];
-}
-
 // The strides of a row-major [sizes..., inner].
 static inline void netc_dense_strides(int64_t strides[3], const int64_t sizes[3], int64_t inner) {
   strides[2] = inner;

@@ -12,10 +12,6 @@ enum {
   NETC_LEAST_TERMS_IN_SPLIT = 128 // a shorter part of a sum is not worth a block of its own
 };
 
-static inline int64_t netc_volume(const int64_t sizes[3]) {
-  return sizes[0] * sizes[1] * sizes[2];
-}
-
 static inline int64_t netc_conv_x_elements(const netc_convolution *conv) {
   return conv->rows * netc_volume(conv->in) * conv->channels;
 }
@@ -50,7 +46,8 @@ static inline size_t netc_split_workspace(int64_t results, double terms, size_t 
 }
 
 // Engines may copy the filters. They also copy x and y, unless these have 16-bit channels in whole vectors.
-static inline size_t netc_conv_workspace(const netc_convolution *conv, int64_t results, size_t narrow_bytes) {
+static inline size_t netc_engine_workspace(const netc_convolution *conv, int64_t results,
+                                           size_t narrow_bytes) {
   size_t bytes = netc_split_workspace(results, netc_conv_terms(conv), narrow_bytes);
   if (!bytes || conv->per_row)
     return bytes;
@@ -69,15 +66,15 @@ static inline size_t netc_cuda_matmul_workspace(const netc_product *product, siz
 }
 
 static inline size_t netc_cuda_conv_workspace(const netc_convolution *conv, size_t narrow_bytes) {
-  return netc_conv_workspace(conv, netc_conv_y_elements(conv), narrow_bytes);
+  return netc_engine_workspace(conv, netc_conv_y_elements(conv), narrow_bytes);
 }
 
 static inline size_t netc_cuda_conv_grad_data_workspace(const netc_convolution *conv, size_t narrow_bytes) {
-  return netc_conv_workspace(conv, netc_conv_x_elements(conv), narrow_bytes);
+  return netc_engine_workspace(conv, netc_conv_x_elements(conv), narrow_bytes);
 }
 
 static inline size_t netc_cuda_conv_grad_filter_workspace(const netc_convolution *conv, size_t narrow_bytes) {
-  return netc_conv_workspace(conv, netc_conv_w_elements(conv), narrow_bytes);
+  return netc_engine_workspace(conv, netc_conv_w_elements(conv), narrow_bytes);
 }
 
 // Its sums meet in shared memory.

@@ -1,0 +1,166 @@
+#include "plan/calls.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+#include "cpu/workspace.h"
+#include "cuda/workspace.h"
+
+size_t call_narrow_bytes(const Call *call) {
+  return (size_t)storage_bytes(storage_of(TYPE_FLOAT, true, call->target), call->target);
+}
+
+#define WORKSPACE(call, name, descriptor)                                                                    \
+  ((int64_t)((call)->target->device == DEVICE_CUDA                                                           \
+                 ? netc_cuda_##name##_workspace                                                              \
+                 : netc_##name##_workspace)(descriptor, call_narrow_bytes(call)))
+
+static Need matrices(const Node *node, int at) {
+  (void)node, (void)at;
+  return (Need){true, ARRANGE_MATRICES};
+}
+
+// An axis of size 1 is given the stride that a dense matrix would have.
+static netc_strides matrix_strides(const Access *access, int rank, int64_t rows, int64_t columns) {
+  netc_strides strides = {rank == 3 ? access->strides[0] : 0, access->strides[rank - 2],
+                          access->strides[rank - 1]};
+  if (columns == 1)
+    strides.column = rows > 1 && strides.row == 1 ? rows : 1;
+  if (rows == 1)
+    strides.row = strides.column == 1 ? columns : 1;
+  return strides;
+}
+
+static netc_strides transposed(netc_strides strides) {
+  return (netc_strides){strides.batch, strides.column, strides.row};
+}
+
+static const char *strides_text(Arena *arena, netc_strides strides) {
+  return arena_printf(arena, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}", strides.batch, strides.row,
+                      strides.column);
+}
+
+static void describe_matmul(Call *call) {
+  Shape c = call->node->shape;
+  int rank = c.rank;
+  netc_product product = {.batches = rank == 3 ? c.dims[0] : 1,
+                          .m = c.dims[rank - 2],
+                          .n = c.dims[rank - 1],
+                          .k = call->node->operands[0]->shape.dims[rank - 1]};
+  Access a = call->operands[0], b = call->operands[1];
+  product.a = matrix_strides(&a, rank, product.m, product.k);
+  product.b = matrix_strides(&b, rank, product.k, product.n);
+  if (call->results[0].strides[rank - 1] > 1) { // a column-major c is the row-major b' a'
+    product = (netc_product){product.batches,       product.n, product.m, product.k, transposed(product.b),
+                             transposed(product.a), 0};
+    call->operands[0] = b;
+    call->operands[1] = a;
+  }
+  call->function = "netc_matmul";
+  call->header = "core/library.h";
+  call->descriptor_type = "netc_product";
+  call->descriptor = arena_printf(call->arena,
+                                  ".batches = %" PRId64 ", .m = %" PRId64 ", .n = %" PRId64 ", .k = %" PRId64
+                                  ", .a = %s, .b = %s",
+                                  product.batches, product.m, product.n, product.k,
+                                  strides_text(call->arena, product.a), strides_text(call->arena, product.b));
+  call->workspace_bytes = WORKSPACE(call, matmul, &product);
+  call->flops = 2 * netc_product_terms(&product);
+}
+
+static Need channels_last(const Node *node, int at) {
+  (void)node, (void)at;
+  return (Need){true, ARRANGE_CHANNELS_LAST};
+}
+
+static netc_convolution convolution_of(const Node *node) {
+  ConvShapes shapes = conv_shapes(node);
+  const ConvGeometry *geometry = &node->attr.conv;
+  netc_convolution conv = {.rows = shapes.x.dims[0],
+                           .channels = shapes.x.dims[1],
+                           .filters = shapes.y.dims[1],
+                           .groups = geometry->groups,
+                           .per_row = geometry->per_row};
+  for (int at = 0; at < MAX_SPATIAL; at++) {
+    int axis = at + shapes.x.rank - MAX_SPATIAL;
+    bool exists = axis >= 2;
+    conv.in[at] = exists ? shapes.x.dims[axis] : 1;
+    conv.out[at] = exists ? shapes.y.dims[axis] : 1;
+    conv.kernel[at] = exists ? shapes.filters.dims[axis] : 1;
+    conv.stride[at] = exists ? geometry->stride[axis - 2] : 1;
+    conv.pad[at] = exists ? geometry->pad[axis - 2] : 0;
+    conv.dilation[at] = exists ? geometry->dilation[axis - 2] : 1;
+  }
+  return conv;
+}
+
+static const char *triple(Arena *arena, const int64_t sizes[MAX_SPATIAL]) {
+  return arena_printf(arena, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}", sizes[0], sizes[1], sizes[2]);
+}
+
+static void describe_conv(Call *call) {
+  Arena *arena = call->arena;
+  Op op = call->node->op;
+  netc_convolution conv = convolution_of(call->node);
+  call->function = arena_printf(arena, "netc_%s", op_table[op].name);
+  call->header = "core/library.h";
+  call->descriptor_type = "netc_convolution";
+  call->descriptor = arena_printf(
+      arena,
+      ".rows = %" PRId64 ", .channels = %" PRId64 ", .filters = %" PRId64 ", .groups = %" PRId64
+      ", .in = %s, .out = %s, .kernel = %s, .stride = %s, .pad = %s, .dilation = %s%s",
+      conv.rows, conv.channels, conv.filters, conv.groups, triple(arena, conv.in), triple(arena, conv.out),
+      triple(arena, conv.kernel), triple(arena, conv.stride), triple(arena, conv.pad),
+      triple(arena, conv.dilation), conv.per_row ? ", .per_row = true" : "");
+  call->workspace_bytes = op == OP_CONV             ? WORKSPACE(call, conv, &conv)
+                          : op == OP_CONV_GRAD_DATA ? WORKSPACE(call, conv_grad_data, &conv)
+                                                    : WORKSPACE(call, conv_grad_filter, &conv);
+  call->flops = 2 * netc_conv_terms(&conv);
+}
+
+static Need narrow_rows(const Node *node, int at) {
+  (void)node, (void)at;
+  return (Need){true, ARRANGE_ROW_MAJOR};
+}
+
+static Need real_rows(const Node *node, int at) {
+  (void)node, (void)at;
+  return (Need){false, ARRANGE_ROW_MAJOR};
+}
+
+static void describe_scatter(Call *call) {
+  const Node *values = call->node->operands[0];
+  int axis = call->node->attr.axis;
+  netc_scattering scattering = {.outer = shape_count_of(values->shape, ALL_AXES(axis)),
+                                .count = values->shape.dims[axis],
+                                .size = call->node->shape.dims[axis],
+                                .inner = shape_count_of(values->shape, ~ALL_AXES(axis + 1)),
+                                .shared_index = node_count(call->node->operands[1]) < node_count(values)};
+  call->function = "netc_scatter";
+  call->header = "core/library.h";
+  call->descriptor_type = "netc_scattering";
+  call->descriptor = arena_printf(
+      call->arena, ".outer = %" PRId64 ", .count = %" PRId64 ", .size = %" PRId64 ", .inner = %" PRId64 "%s",
+      scattering.outer, scattering.count, scattering.size, scattering.inner,
+      scattering.shared_index ? ", .shared_index = true" : "");
+  if (call->target->device == DEVICE_CUDA)
+    call->workspace_bytes = (int64_t)netc_cuda_scatter_workspace(&scattering, call_narrow_bytes(call));
+  call->flops = (double)node_count(values);
+}
+
+static CallTable product_calls = {
+    [OP_MATMUL] = {matrices, matrices, describe_matmul},
+    [OP_CONV] = {channels_last, channels_last, describe_conv},
+    [OP_CONV_GRAD_DATA] = {channels_last, channels_last, describe_conv},
+    [OP_CONV_GRAD_FILTER] = {channels_last, channels_last, describe_conv},
+    [OP_SCATTER] = {narrow_rows, real_rows, describe_scatter},
+};
+
+const CallRow *call_row(Op op) {
+  static const CallRow *const tables[] = {product_calls};
+  for (int at = 0; at < COUNT_OF(tables); at++)
+    if (tables[at][op].describe)
+      return &tables[at][op];
+  assert(!"every library op that outlasts the passes has a row");
+  return NULL;
+}
