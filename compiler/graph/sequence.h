@@ -63,7 +63,8 @@ enum {
   ATTENTION_GRAD_OPERANDS
 };
 
-// The lowered ops follow the tensors of their functions in core/sequence.h.
+// The lowered ops follow the tensors of their functions in core/sequence.h. In OP_ATTEND and its gradient,
+// attr.order has the columns at which q, k and v start in their operands, and attr.slot is `joint`.
 enum { SCAN_INPUTS, SCAN_WEIGHTS, SCAN_BIAS_IH, SCAN_BIAS_HH, SCAN_LENGTHS, SCAN_H0, SCAN_C0 };
 enum { SCAN_Y, SCAN_H, SCAN_C, SCAN_PREVIOUS, SCAN_SUMS, SCAN_MEMORY };
 enum { SCAN_DINPUTS, SCAN_DPRODUCTS, SCAN_DH0, SCAN_DC0 };

@@ -4,7 +4,8 @@
 #include "graph/compose.h"
 #include "passes/lowering.h"
 
-enum { SAVED_Q, SAVED_K, SAVED_V, SAVED_SHARES };
+enum { SAVED_Q, SAVED_K, SAVED_V, SAVED_SHARES, SAVED_ATTEND };
+enum { PACKET = 8, WIDEST_HEAD = 128 }; // the kernel reads 16 bytes at a time, and keeps a head in registers
 
 // [N, T, heads * W] to [N * heads, T, W].
 static Node *split_heads(Graph *graph, Node *x, int64_t heads) {
@@ -44,7 +45,7 @@ static Node *hide_keys(const Lowering *lowering, Node *flat) {
   return build_reshape(graph, scores, flat->shape);
 }
 
-Lowered lower_attention(const Lowering *lowering) {
+static Lowered compose(const Lowering *lowering) {
   Graph *graph = lowering->graph;
   int64_t heads = lowering->original->attr.heads;
   Node *q = scale_by_width(graph, split_heads(graph, lowering->x[ATTENTION_Q], heads));
@@ -56,7 +57,7 @@ Lowered lower_attention(const Lowering *lowering) {
                    .saved = {[SAVED_Q] = q, [SAVED_K] = k, [SAVED_V] = v, [SAVED_SHARES] = shares}};
 }
 
-Lowered lower_attention_grad(const Lowering *lowering) {
+static Lowered compose_grad(const Lowering *lowering) {
   Graph *graph = lowering->graph;
   int64_t heads = lowering->original->attr.heads;
   Node *const *saved = lowering->forward->saved, *shares = saved[SAVED_SHARES];
@@ -72,4 +73,75 @@ Lowered lower_attention_grad(const Lowering *lowering) {
   for (int at = ATTENTION_Q; at <= ATTENTION_V; at++)
     lowered.results[at] = join_heads(graph, lowered.results[at], heads);
   return lowered;
+}
+
+static bool has_kernel(const Lowering *lowering) {
+  int64_t columns = lowering->x[ATTENTION_Q]->shape.dims[2], width = columns / lowering->original->attr.heads;
+  return target_is_narrow(lowering->target) && !lowering->target->unoptimized && width % PACKET == 0 &&
+         width <= WIDEST_HEAD && lowering->x[ATTENTION_V]->shape.dims[2] == columns;
+}
+
+// Whether the kernel can read x where it lies, among the columns of a wider tensor.
+static bool is_readable_slice(const Node *x) {
+  return x->op == OP_SLICE && x->attr.axis == 2 && x->attr.step == 1 && x->attr.start % PACKET == 0 &&
+         x->operands[0]->shape.dims[2] % PACKET == 0;
+}
+
+static Lowered fuse(const Lowering *lowering) {
+  Attributes attr = lowering->original->attr;
+  Node *operands[ATTENTION_OPERANDS] = {[ATTENTION_LENGTHS] = lowering->x[ATTENTION_LENGTHS]};
+  for (int at = ATTENTION_Q; at <= ATTENTION_V; at++) {
+    Node *x = lowering->x[at];
+    operands[at] = is_readable_slice(x) ? x->operands[0] : x;
+    attr.order[at] = is_readable_slice(x) ? (int32_t)x->attr.start : 0;
+  }
+  Shape shape = lowering->original->shape;
+  Node *call = build_node(lowering->graph, OP_ATTEND, TYPE_FLOAT, shape, attr, ATTENTION_OPERANDS, operands);
+  return (Lowered){.results = {build_result(lowering->graph, call, ATTEND_Y, TYPE_FLOAT, shape)},
+                   .saved = {[SAVED_ATTEND] = call}};
+}
+
+// Whether q, k and v are the three thirds of one tensor, in any order.
+static bool attends_jointly(const Node *attend) {
+  int64_t columns = attend->shape.dims[2];
+  unsigned thirds = 0;
+  for (int at = ATTENTION_Q; at <= ATTENTION_V; at++) {
+    const Node *x = attend->operands[at];
+    if (x == attend->operands[0] && x->shape.dims[2] == 3 * columns && attend->attr.order[at] % columns == 0)
+      thirds |= 1U << attend->attr.order[at] / columns;
+  }
+  return thirds == 7;
+}
+
+static Lowered fuse_grad(const Lowering *lowering) {
+  Graph *graph = lowering->graph;
+  Node *attend = lowering->forward->saved[SAVED_ATTEND], *const *x = attend->operands;
+  const int64_t *dims = attend->shape.dims;
+  Node *log_totals =
+      build_result(graph, attend, ATTEND_LOG_TOTALS, TYPE_FLOAT, SHAPE(dims[0], attend->attr.heads, dims[1]));
+  Node *operands[] = {x[ATTENTION_Q],
+                      x[ATTENTION_K],
+                      x[ATTENTION_V],
+                      x[ATTENTION_LENGTHS],
+                      lowering->forward->results[ATTEND_Y],
+                      log_totals,
+                      lowering->x[ATTENTION_DY]};
+  Attributes attr = attend->attr;
+  attr.slot = attends_jointly(attend);
+  Node *call =
+      build_node(graph, OP_ATTEND_GRAD, TYPE_FLOAT, attend->shape, attr, COUNT_OF(operands), operands);
+  Node *joint = attr.slot ? build_result(graph, call, ATTENTION_Q, TYPE_FLOAT, x[ATTENTION_Q]->shape) : NULL;
+  Lowered lowered = {0};
+  for (int at = ATTENTION_Q; at <= ATTENTION_V; at++)
+    lowered.results[at] = joint ? build_slice(graph, joint, 2, attr.order[at], 1, dims[2])
+                                : build_result(graph, call, at, TYPE_FLOAT, lowering->x[at]->shape);
+  return lowered;
+}
+
+Lowered lower_attention(const Lowering *lowering) {
+  return has_kernel(lowering) ? fuse(lowering) : compose(lowering);
+}
+
+Lowered lower_attention_grad(const Lowering *lowering) {
+  return has_kernel(lowering) ? fuse_grad(lowering) : compose_grad(lowering);
 }

@@ -9,7 +9,7 @@
 // What stands for one op in the new graph.
 typedef struct {
   Node *results[RECURRENT_OPERANDS];
-  Node *saved[4]; // whatever its gradient will need
+  Node *saved[5]; // whatever its gradient will need
 } Lowered;
 
 typedef struct {

@@ -58,6 +58,20 @@ static Node *simplify_pad(Graph *graph, const Node *wanted, const Node *x) {
   return build_transpose(graph, padded, x->attr.order);
 }
 
+// Neighbouring slices of one tensor, joined again.
+static Node *simplify_concat(Graph *graph, const Node *wanted, Node *first) {
+  int axis = wanted->attr.axis;
+  int64_t next = first->attr.start;
+  for (int at = 0; at < wanted->operand_count; at++) {
+    const Node *part = wanted->operands[at];
+    if (part->op != OP_SLICE || part->operands[0] != first->operands[0] || part->attr.axis != axis ||
+        part->attr.step != 1 || part->attr.start != next)
+      return NULL;
+    next += part->shape.dims[axis];
+  }
+  return build_slice(graph, first->operands[0], axis, first->attr.start, 1, wanted->shape.dims[axis]);
+}
+
 Node *simplify_view(Graph *graph, const Node *wanted) {
   Node *x = wanted->operands[0];
   Op op = wanted->op;
@@ -73,7 +87,7 @@ Node *simplify_view(Graph *graph, const Node *wanted) {
     return x->op == OP_BROADCAST ? build_broadcast(graph, x->operands[0], wanted->shape) : NULL;
   case OP_SLICE: return simplify_slice(graph, wanted, x);
   case OP_PAD: return simplify_pad(graph, wanted, x);
-  case OP_CONCAT: return wanted->operand_count == 1 ? x : NULL;
+  case OP_CONCAT: return wanted->operand_count == 1 ? x : simplify_concat(graph, wanted, x);
   default: return NULL;
   }
 }

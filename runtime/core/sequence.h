@@ -20,8 +20,7 @@ typedef enum { NETC_CELL_LSTM, NETC_CELL_GRU, NETC_CELL_TANH, NETC_CELL_RELU } n
 typedef struct {
   netc_cell cell;
   int64_t rows, steps, directions, hidden;
-  int64_t tile_rows; // on cuda, how many rows share a product with weights that stay on chip
-  netc_product step; // and where they do not stay, each step's product
+  netc_product step; // on cuda, each step's product, where the weights do not stay on chip
   size_t workspace_bytes;
 } netc_scanning;
 
@@ -60,7 +59,7 @@ typedef struct {
   int64_t start, pitch;
 } netc_columns;
 
-// Attention in one kernel, which only cuda has: see cuda/attend.cuh.
+// Attention in one kernel, which only cuda has: see cuda/attend/.
 typedef struct {
   int64_t rows, heads, queries, keys;
   netc_columns q, k, v;

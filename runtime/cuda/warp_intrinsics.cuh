@@ -5,7 +5,7 @@
 #include "intrinsics.cuh"
 
 NETC_DEVICE char *netc_dynamic_shared() {
-  extern __shared__ __align__(128) char netc_shared_bytes[];
+  extern __shared__ __align__(1024) char netc_shared_bytes[];
   return netc_shared_bytes;
 }
 
@@ -47,10 +47,10 @@ NETC_DEVICE uint32_t netc_round_to_tf32(uint32_t bits) {
   return bits;
 }
 
-// Volatile, or the compiler would move it out of loops and keep its results in registers that are not there.
-NETC_DEVICE uint32_t netc_truncate_to_tf32(uint32_t bits) {
-  asm volatile("and.b32 %0, %0, 0xffffe000;" : "+r"(bits));
-  return bits;
+// The bits of a float that tf32 has, for a whole warp. The compiler cannot tell that it is a constant, and so
+// leaves its uses in their loop instead of keeping their results in registers that are not there.
+NETC_DEVICE uint32_t netc_fresh_tf32_mask() {
+  return __activemask() << 13;
 }
 
 // Loads four 8 x 8 matrices of 16-bit numbers, whose rows the lanes point at in turn. A thread gets word q
