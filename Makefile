@@ -3,6 +3,7 @@
 # make test       runs the tests that need no GPU; make test-gpu runs the others
 # make golden     rewrites the expected files under tests/golden
 # make lint       checks the format, and runs clang-tidy
+# make install    installs under PREFIX; make dist and make deb make a source archive and a package
 #
 # BUILD=folder builds elsewhere, and SANITIZE=address,undefined builds with sanitizers.
 
@@ -21,7 +22,7 @@ MAKE_ON_ALL_CORES = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS))
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 
-.PHONY: all demo test test-gpu test-programs golden lint format clean
+.PHONY: all demo test test-gpu test-programs golden lint format install uninstall dist deb clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
@@ -65,6 +66,14 @@ $(BUILD)/runtime/cpu/%.o: OWN_FLAGS += -fopenmp
 $(BUILD)/grammar/%.o: $(BUILD)/grammar/%.c
 	$(COMPILE) -c $< -o $@
 
+# A source archive brings the parser with it, and needs neither flex nor bison.
+ifneq ($(wildcard grammar/generated),)
+TOOLS = build
+$(GRAMMAR:.o=.c) $(GRAMMAR_HEADERS): $(BUILD)/grammar/%: grammar/generated/%
+	@mkdir -p $(@D)
+	cp $< $@
+else
+TOOLS = build grammar
 $(BUILD)/grammar/%.c $(BUILD)/grammar/%.h: grammar/%.y
 	@mkdir -p $(@D)
 	bison -Wall -Werror --defines=$(@D)/$*.h -o $(@D)/$*.c $<
@@ -72,6 +81,7 @@ $(BUILD)/grammar/%.c $(BUILD)/grammar/%.h: grammar/%.y
 $(BUILD)/grammar/%.c $(BUILD)/grammar/%.h: grammar/%.l
 	@mkdir -p $(@D)
 	flex --header-file=$(@D)/$*.h -o $(@D)/$*.c $<
+endif
 
 $(GRAMMAR) $(call objects,compiler/front/*.c): | $(GRAMMAR_HEADERS)
 .SECONDARY: $(GRAMMAR:.o=.c)
@@ -82,7 +92,7 @@ FASHION = /usr/share/datasets/fashion-mnist
 fashion = image=$(FASHION)/$(1)-images-idx3-ubyte.gz label=$(FASHION)/$(1)-labels-idx1-ubyte.gz
 
 demo:
-	@.ci/install build demo
+	@.ci/install $(TOOLS) demo
 	@$(MAKE_ON_ALL_CORES) -s all
 	$(BUILD)/netc build examples/fashion.net --precision bf16 -o $(BUILD)/fashion
 	$(BUILD)/fashion train $(call fashion,train) --epochs 2 --save $(BUILD)/fashion.safetensors
@@ -108,12 +118,12 @@ $(BUILD)/e2e-tests: $(call objects,tests/e2e/*.c) $(HARNESS) $(COMPILER) | $(SUP
 test-programs: all $(TEST_PROGRAMS)
 
 test:
-	@.ci/install build test
+	@.ci/install $(TOOLS) test
 	@$(MAKE_ON_ALL_CORES) -s test-programs
 	@$(RUN_TESTS) $(TEST_PROGRAMS) $(TEST_SCRIPTS)
 
 test-gpu:
-	@.ci/install build test
+	@.ci/install $(TOOLS) test
 	@$(MAKE_ON_ALL_CORES) -s test-programs
 	@NETC_TEST_TARGET=cuda $(RUN_TESTS) $(BUILD)/e2e-tests
 
@@ -139,6 +149,39 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $(GRAMMAR_HEADERS)
 
 format:
 	clang-format -i $(OUR_CODE)
+
+# ---- Installation. The installed tree can be moved: bin/netc finds lib/netc by a relative path.
+
+PREFIX ?= /usr/local
+ROOT = $(DESTDIR)$(PREFIX)
+RELEASE = netc-$(VERSION)
+SOURCES = Makefile README.md CHANGELOG.md .ci .clang-format .clang-tidy compiler docs examples grammar runtime tests
+
+install: all
+	@$(MAKE) -s uninstall
+	umask 022 && mkdir -p "$(ROOT)/bin" "$(ROOT)/lib" "$(ROOT)/share/man/man1" "$(ROOT)/share/doc/netc"
+	install -m 755 $(BUILD)/netc "$(ROOT)/bin"
+	install -m 644 docs/netc.1 "$(ROOT)/share/man/man1"
+	cp -R $(SUPPORT) "$(ROOT)/lib"
+	cp -R README.md CHANGELOG.md docs examples "$(ROOT)/share/doc/netc"
+	chmod -R u+w,a+rX,go-w "$(ROOT)/lib/netc" "$(ROOT)/share/doc/netc"
+
+uninstall:
+	rm -rf "$(ROOT)/bin/netc" "$(ROOT)/lib/netc" "$(ROOT)/share/man/man1/netc.1" "$(ROOT)/share/doc/netc"
+
+# In a checkout, only what git tracks goes in.
+dist: $(GRAMMAR:.o=.c) $(GRAMMAR_HEADERS)
+	rm -rf $(BUILD)/$(RELEASE) && mkdir -p $(BUILD)/$(RELEASE)/grammar/generated
+	$(if $(wildcard .git),git ls-files -z,find $(SOURCES) -type f -print0) | \
+	  xargs -0 cp --parents -t $(BUILD)/$(RELEASE)
+	cp $^ $(BUILD)/$(RELEASE)/grammar/generated
+	tar -C $(BUILD) --sort=name --owner=0 --group=0 --numeric-owner -czf $(BUILD)/$(RELEASE).tar.gz $(RELEASE)
+	rm -rf $(BUILD)/$(RELEASE)
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) -s install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	.ci/package $(BUILD)/deb $(VERSION) $(BUILD)
 
 clean:
 	rm -rf $(BUILD)
