@@ -125,7 +125,7 @@ test:
 test-gpu:
 	@.ci/install $(TOOLS) test
 	@$(MAKE_ON_ALL_CORES) -s test-programs
-	@NETC_TEST_TARGET=cuda $(RUN_TESTS) $(BUILD)/e2e-tests
+	@NETC_TEST_TARGET=cuda $(RUN_TESTS) $(BUILD)/e2e-tests tests/library/cuda_test.sh
 
 golden: all
 	BUILD=$(BUILD) NETC_WRITE_GOLDEN=1 tests/commands/golden_test.sh
@@ -154,11 +154,12 @@ format:
 
 PREFIX ?= /usr/local
 ROOT = $(DESTDIR)$(PREFIX)
+OUT = $(BUILD)
 RELEASE = netc-$(VERSION)
 SOURCES = Makefile README.md CHANGELOG.md .ci .clang-format .clang-tidy compiler docs examples grammar runtime tests
 
 install: all
-	@$(MAKE) -s uninstall
+	rm -rf "$(ROOT)/lib/netc" "$(ROOT)/share/doc/netc"
 	umask 022 && mkdir -p "$(ROOT)/bin" "$(ROOT)/lib" "$(ROOT)/share/man/man1" "$(ROOT)/share/doc/netc"
 	install -m 755 $(BUILD)/netc "$(ROOT)/bin"
 	install -m 644 docs/netc.1 "$(ROOT)/share/man/man1"
@@ -175,13 +176,13 @@ dist: $(GRAMMAR:.o=.c) $(GRAMMAR_HEADERS)
 	$(if $(wildcard .git),git ls-files -z,find $(SOURCES) -type f -print0) | \
 	  xargs -0 cp --parents -t $(BUILD)/$(RELEASE)
 	cp $^ $(BUILD)/$(RELEASE)/grammar/generated
-	tar -C $(BUILD) --sort=name --owner=0 --group=0 --numeric-owner -czf $(BUILD)/$(RELEASE).tar.gz $(RELEASE)
+	tar -C $(BUILD) --sort=name --owner=0 --group=0 --numeric-owner -czf "$(OUT)/$(RELEASE).tar.gz" $(RELEASE)
 	rm -rf $(BUILD)/$(RELEASE)
 
 deb: all
 	rm -rf $(BUILD)/deb
-	$(MAKE) -s install DESTDIR=$(BUILD)/deb PREFIX=/usr
-	.ci/package $(BUILD)/deb $(VERSION) $(BUILD)
+	$(MAKE) -s -o all install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	.ci/package $(BUILD)/deb $(VERSION) "$(OUT)"
 
 clean:
 	rm -rf $(BUILD)

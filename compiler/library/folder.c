@@ -76,10 +76,15 @@ static bool deliver(const Delivery *delivery, const char *drafts) {
 }
 
 static void remove_leftovers(const Delivery *delivery) {
+  Arena *arena = delivery->arena;
   EACH (name, delivery->earlier) {
     const ProjectFile *file = find_project_file(delivery->project, name);
-    if (!file || !file->is_taken)
-      unlink(join_path(delivery->arena, delivery->folder, name));
+    if (file && file->is_taken)
+      continue;
+    unlink(join_path(arena, delivery->folder, name));
+    for (const char *parent = folder_of(arena, name); strlen(parent) > 1;
+         parent = folder_of(arena, parent))
+      rmdir(join_path(arena, delivery->folder, parent)); // where that has left it empty
   }
 }
 
