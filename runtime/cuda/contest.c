@@ -1,10 +1,12 @@
 #include "contest.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "../core/real.h"
 #include "graph.h"
 #include "support.h"
+#include "workspace.h"
 
 enum {
   MOST_REPEATS = 16,
@@ -123,13 +125,15 @@ netc_engine netc_fastest_engine(netc_run *run, const netc_call *call) {
   return contest.leader;
 }
 
-netc_engine netc_first_engine(netc_run *run, const netc_call *call) {
+netc_engine netc_first_engine(netc_run *run, const netc_call *call, const char *name) {
   for (const netc_family *const *family = call->families; *family; family++) {
+    if (name ? strcmp((*family)->name, name) != 0 : (*family)->is_library && call->terms < NETC_TINY_TERMS)
+      continue;
     netc_recipe recipes[NETC_MAX_RECIPES] = {0};
-    int count = (*family)->is_library ? 0 : (*family)->propose(run, call, recipes);
+    int count = (*family)->propose(run, call, recipes);
     for (int i = 0; i < count; i++) {
       netc_engine engine = {.family = *family, .recipe = recipes[i]};
-      if (engine.family->build(run, call, &engine.recipe, &engine.built))
+      if (netc_engine_try(run, call, &engine))
         return engine;
     }
   }

@@ -15,8 +15,9 @@ typedef struct {
 bool netc_engine_try(netc_run *run, const netc_call *call, netc_engine *engine);
 void netc_engine_destroy(netc_engine *engine);
 
-// The first engine of netc's own that serves the call.
-netc_engine netc_first_engine(netc_run *run, const netc_call *call);
+// The likeliest engine that serves the call, from the family of that name, or for NULL from any. A tiny call
+// then gets no library.
+netc_engine netc_first_engine(netc_run *run, const netc_call *call, const char *name);
 
 netc_engine netc_fastest_engine(netc_run *run, const netc_call *call);
 

@@ -5,7 +5,6 @@
 
 #include "graph.h"
 #include "profile.h"
-#include "support.h"
 #include "tuning.h"
 
 enum { COUNTER_BYTES = sizeof(unsigned) * NETC_LANE_COUNT * NETC_COUNTERS, MEBIBYTE = 1 << 20 };
@@ -34,30 +33,6 @@ static int leave(netc_run *run, int previous) {
   return report(run->device);
 }
 
-static bool find_card(netc_run *run) {
-  int count = 0, driver = 0, ordinal = run->device->ordinal;
-  cudaError_t error = cudaGetDeviceCount(&count);
-  cudaDriverGetVersion(&driver);
-  if (!driver || error == cudaErrorStubLibrary)
-    return netc_cuda_fail(run, NETC_ERROR_DEVICE,
-                          "this net was built for an NVIDIA GPU, and there is no driver for one; "
-                          "install it, or build with --target cpu");
-  if (error == cudaErrorInsufficientDriver)
-    return netc_cuda_fail(run, NETC_ERROR_DEVICE,
-                          "the NVIDIA driver serves CUDA %d.%d, and this net needs %d; update the driver",
-                          driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
-  if (error == cudaErrorNoDevice)
-    return netc_cuda_fail(
-        run, NETC_ERROR_DEVICE,
-        "the NVIDIA driver finds no GPU; check CUDA_VISIBLE_DEVICES, or build with --target cpu");
-  if (!netc_cuda_check(run, error, "start CUDA"))
-    return false;
-  if (ordinal < 0 || ordinal >= count)
-    return netc_cuda_fail(run, NETC_ERROR_DEVICE, "there is no GPU %d; they are numbered from 0 to %d",
-                          ordinal, count - 1);
-  return true;
-}
-
 static int attribute(netc_run *run, enum cudaDeviceAttr which) {
   int value = 0;
   netc_cuda_check(run, cudaDeviceGetAttribute(&value, which, run->device->ordinal), "query the GPU");
@@ -70,14 +45,7 @@ static void survey_card(netc_run *run) {
   device->shared_bytes = attribute(run, cudaDevAttrMaxSharedMemoryPerBlockOptin);
   device->compute_capability = 10 * attribute(run, cudaDevAttrComputeCapabilityMajor) +
                                attribute(run, cudaDevAttrComputeCapabilityMinor);
-  struct cudaFuncAttributes probe = {0};
-  cudaError_t error = netc_cuda_probe(&probe);
-  if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction)
-    netc_cuda_fail(run, NETC_ERROR_DEVICE,
-                   "this net was built for %s, which this GPU cannot run; build with --arch sm_%d",
-                   netc_description.arch, device->compute_capability);
-  netc_cuda_check(run, error, "load a kernel");
-  device->built_for = probe.ptxVersion;
+  device->built_for = NETC_COMPUTE_CAPABILITY;
 }
 
 static void make_streams(netc_run *run) {
@@ -113,12 +81,6 @@ int netc_device_open(netc_run *run, const netc_options *options, char message[NE
   device->message = message;
   device->options = options ? *options : (netc_options){0};
   device->ordinal = device->options.device;
-  if (!find_card(run)) {
-    int status = report(device);
-    free(device);
-    run->device = NULL;
-    return status;
-  }
   int previous = enter(run);
   void (*const steps[])(netc_run *) = {survey_card, make_streams, make_counters, netc_tuner_open};
   for (size_t i = 0; i < sizeof steps / sizeof *steps && !device->status; i++)
@@ -198,8 +160,8 @@ bool netc_device_reaches(netc_run *run, const void *pointer) {
   int previous = enter(run);
   struct cudaPointerAttributes place = locate(pointer);
   leave(run, previous);
-  bool is_here = place.type == cudaMemoryTypeDevice && place.device == run->device->ordinal;
-  return (is_here || place.type == cudaMemoryTypeManaged) && (uintptr_t)pointer % 16 == 0;
+  return (place.type == cudaMemoryTypeDevice && place.device == run->device->ordinal) ||
+         place.type == cudaMemoryTypeManaged;
 }
 
 static bool is_on_host(enum cudaMemoryType type) {
@@ -248,6 +210,13 @@ int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare) {
   if (prepare)
     replay(run, program, program->prepare, &run->device->prepare[kind]);
   replay(run, program, program->execute, &run->device->execute[kind]);
+  return leave(run, previous);
+}
+
+int netc_device_prepare(netc_run *run, netc_program_kind kind) {
+  const netc_program *program = &netc_description.programs[kind];
+  int previous = enter(run);
+  replay(run, program, program->prepare, &run->device->prepare[kind]);
   return leave(run, previous);
 }
 

@@ -15,6 +15,12 @@ NETC_DEVICE void netc_follow_previous() {
 #endif
 }
 
+NETC_DEVICE uint64_t netc_nanoseconds() {
+  uint64_t time;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  return time;
+}
+
 // The value of the warp's thread whose number differs from this one's in the given bits.
 template <class T> NETC_DEVICE T netc_exchange(T value, int bits) {
   return __shfl_xor_sync(~0U, value, bits);

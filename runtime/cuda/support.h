@@ -9,9 +9,6 @@
 extern "C" {
 #endif
 
-// Loads a kernel, which fails where the build does not suit the card.
-cudaError_t netc_cuda_probe(struct cudaFuncAttributes *attributes);
-
 // Writes the card's clock, in nanoseconds, once the kernels before it have finished.
 void netc_cuda_stamp(netc_run *run, uint64_t *time);
 

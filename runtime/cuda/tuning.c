@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../core/tensor.h"
 #include "contest.h"
 #include "records.h"
 #include "workspace.h"
@@ -109,10 +110,13 @@ static bool recall(netc_run *run, Choice *choice, const char *key) {
 }
 
 static void choose_without_timing(netc_run *run, Choice *choice) {
-  if (choice->call.terms < NETC_TINY_TERMS) {
-    choice->engine = netc_first_engine(run, &choice->call);
+  const char *wish = getenv("NETC_ENGINES");
+  if (wish && *wish)
+    choice->engine = netc_first_engine(run, &choice->call, wish);
+  if (!choice->engine.family && (choice->call.terms < NETC_TINY_TERMS || (wish && *wish)))
+    choice->engine = netc_first_engine(run, &choice->call, NULL);
+  if (choice->engine.family)
     return;
-  }
   char key[NETC_KEY_BYTES];
   describe(run, choice, key);
   recall(run, choice, key);
@@ -157,10 +161,7 @@ static size_t staged_bytes(const netc_run *run, const netc_program *program, int
   const netc_port *port = &program->inputs[slot];
   if (!port->used || (uintptr_t)run->inputs[slot] - (uintptr_t)run->arena >= netc_description.arena_bytes)
     return 0;
-  size_t bytes = port->tensor->type == NETC_TYPE_U8 ? 1 : port->tensor->type == NETC_TYPE_F64 ? 8 : 4;
-  for (int axis = 0; axis < port->tensor->rank; axis++)
-    bytes *= (size_t)port->tensor->shape[axis];
-  return bytes;
+  return netc_tensor_bytes(port->tensor);
 }
 
 static void move_staged_inputs(netc_run *run, const netc_program *program, char *host, bool back) {
