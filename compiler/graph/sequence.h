@@ -67,8 +67,10 @@ enum {
 // attr.order has the columns at which q, k and v start in their operands, and attr.slot is `joint`.
 enum { SCAN_INPUTS, SCAN_WEIGHTS, SCAN_BIAS_IH, SCAN_BIAS_HH, SCAN_LENGTHS, SCAN_H0, SCAN_C0 };
 enum { SCAN_Y, SCAN_H, SCAN_C, SCAN_PREVIOUS, SCAN_SUMS, SCAN_MEMORY };
+enum { SCAN_GRAD_DY, SCAN_GRAD_DH, SCAN_GRAD_DC, SCAN_GRAD_WEIGHTS, SCAN_GRAD_LENGTHS, SCAN_GRAD_SUMS };
 enum { SCAN_DINPUTS, SCAN_DPRODUCTS, SCAN_DH0, SCAN_DC0 };
 enum { ATTEND_Y, ATTEND_LOG_TOTALS };
+enum { ATTEND_GRAD_Y = ATTENTION_OPERANDS, ATTEND_GRAD_LOG_TOTALS };
 
 static inline bool node_is_given(const Node *node) {
   return node->op != OP_ABSENT;

@@ -5,6 +5,7 @@
 
 #include "cpu/workspace.h"
 #include "cuda/workspace.h"
+#include "plan/sequence_calls.h"
 
 size_t call_narrow_bytes(const Call *call) {
   return (size_t)storage_bytes(storage_of(TYPE_FLOAT, true, call->target), call->target);
@@ -40,6 +41,13 @@ static const char *strides_text(Arena *arena, netc_strides strides) {
                       strides.column);
 }
 
+const char *product_text(Arena *arena, const netc_product *product) {
+  return arena_printf(
+      arena, ".batches = %" PRId64 ", .m = %" PRId64 ", .n = %" PRId64 ", .k = %" PRId64 ", .a = %s, .b = %s",
+      product->batches, product->m, product->n, product->k, strides_text(arena, product->a),
+      strides_text(arena, product->b));
+}
+
 static void describe_matmul(Call *call) {
   Shape c = call->node->shape;
   int rank = c.rank;
@@ -59,11 +67,7 @@ static void describe_matmul(Call *call) {
   call->function = "netc_matmul";
   call->header = "core/library.h";
   call->descriptor_type = "netc_product";
-  call->descriptor = arena_printf(call->arena,
-                                  ".batches = %" PRId64 ", .m = %" PRId64 ", .n = %" PRId64 ", .k = %" PRId64
-                                  ", .a = %s, .b = %s",
-                                  product.batches, product.m, product.n, product.k,
-                                  strides_text(call->arena, product.a), strides_text(call->arena, product.b));
+  call->descriptor = product_text(call->arena, &product);
   call->workspace_bytes = WORKSPACE(call, matmul, &product);
   call->flops = 2 * netc_product_terms(&product);
 }
@@ -157,7 +161,7 @@ static CallTable product_calls = {
 };
 
 const CallRow *call_row(Op op) {
-  static const CallRow *const tables[] = {product_calls};
+  static const CallRow *const tables[] = {product_calls, sequence_calls};
   for (int at = 0; at < COUNT_OF(tables); at++)
     if (tables[at][op].describe)
       return &tables[at][op];

@@ -2,6 +2,7 @@
 #ifndef PLAN_CALLS_H
 #define PLAN_CALLS_H
 
+#include "core/library.h"
 #include "plan/buffer.h"
 
 typedef enum {
@@ -52,5 +53,8 @@ const CallRow *call_row(Op op);
 
 // The size of a netc_narrow.
 size_t call_narrow_bytes(const Call *call);
+
+// A product's designated initialisers, except .workspace_bytes.
+const char *product_text(Arena *arena, const netc_product *product);
 
 #endif
