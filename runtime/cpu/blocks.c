@@ -38,7 +38,7 @@ static void cut_result(Layout *layout, int threads) {
   int64_t panel_bytes = layout->depth * NETC_PANEL * (int64_t)sizeof(netc_real);
   layout->row_shares = netc_pieces(m, TASK_ROWS);
   layout->column_shares = netc_pieces(panels, netc_greater(PACKED_BYTES / panel_bytes, 1));
-  while (count_tasks(layout) % threads && count_tasks(layout) < 8 * threads) {
+  while (netc_loads_are_uneven(count_tasks(layout), threads)) {
     bool rows_left = layout->row_shares < tiles, columns_left = layout->column_shares < panels;
     if (rows_left && (!columns_left || m / layout->row_shares > n / layout->column_shares))
       layout->row_shares++;

@@ -3,7 +3,6 @@
 
 void netc_conv(netc_run *run, const netc_convolution *conv, const netc_real *x, const netc_real *w,
                netc_real *y, void *workspace) {
-  (void)workspace;
   int64_t channels = conv->channels / conv->groups;
   netc_windows windows = {.conv = *conv,
                           .x = x,
@@ -15,5 +14,8 @@ void netc_conv(netc_run *run, const netc_convolution *conv, const netc_real *x, 
                           .y_row = netc_volume(conv->out) * conv->filters};
   netc_dense_strides(windows.w_tap, conv->kernel, channels);
   netc_dense_strides(windows.y_pixel, conv->out, conv->filters);
-  netc_convolve_windows(run, &windows);
+  if (netc_suits_winograd(conv))
+    netc_convolve_by_winograd(run, &windows, workspace);
+  else
+    netc_convolve_windows(run, &windows);
 }

@@ -46,7 +46,13 @@ static bool describe_phase(netc_windows *windows, const netc_convolution *conv, 
 
 void netc_conv_grad_data(netc_run *run, const netc_convolution *conv, const netc_real *dy, const netc_real *w,
                          netc_real *dx, void *workspace) {
-  (void)workspace;
+  netc_convolution reversed = netc_reversed_convolution(conv);
+  if (netc_suits_winograd(&reversed)) {
+    netc_windows windows = {.x = dy, .w = w, .y = dx};
+    describe_phase(&windows, conv, (netc_pixel){0});
+    netc_convolve_by_winograd(run, &windows, workspace);
+    return;
+  }
   int64_t phases[3];
   for (int axis = 0; axis < 3; axis++)
     phases[axis] = netc_lesser(conv->stride[axis], conv->in[axis]);

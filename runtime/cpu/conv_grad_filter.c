@@ -89,13 +89,17 @@ static void multiply(const netc_blocking *blocking, const netc_piece *piece) {
 
 void netc_conv_grad_filter(netc_run *run, const netc_convolution *conv, const netc_real *x,
                            const netc_real *dy, netc_real *dw, void *workspace) {
+  if (netc_suits_winograd(conv)) {
+    netc_grad_filter_by_winograd(run, conv, x, dy, dw, workspace);
+    return;
+  }
   int64_t sets = netc_filter_sets(conv), pixels = conv->rows / sets * netc_volume(conv->out);
   netc_blocking blocking = {.batches = sets * conv->groups,
                             .m = conv->filters / conv->groups,
                             .n = netc_filter_size(conv) / conv->filters,
                             .k = pixels,
                             .run = pixels,
-                            .parts = netc_sum_parts(sets * netc_filter_size(conv), pixels),
+                            .parts = netc_grad_filter_parts(conv),
                             .c = dw,
                             .partials = workspace,
                             .pack = pack_windows,

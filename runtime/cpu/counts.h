@@ -37,6 +37,16 @@ typedef struct {
   int64_t first, count;
 } netc_range;
 
+static inline int64_t netc_end(netc_range range) {
+  return range.first + range.count;
+}
+
+// Which of `count` positions from `start` lie from 0 up to `size`.
+static inline netc_range netc_inside(int64_t start, int64_t count, int64_t size) {
+  int64_t first = netc_greater(-start, 0);
+  return (netc_range){first, netc_greater(netc_lesser(size - start, count) - first, 0)};
+}
+
 // One of `shares` nearly equal ranges that cover `count` and are cut at multiples of `unit`.
 static inline netc_range netc_share(int64_t count, int64_t unit, int64_t share, int64_t shares) {
   int64_t units = netc_pieces(count, unit), first = units * share / shares * unit;

@@ -16,6 +16,11 @@ static inline int netc_threads_for(const netc_run *run, int64_t operations) {
   return operations < 400000 ? 1 : run->threads;
 }
 
+// Whether work that is in this many equal tasks should be cut into more.
+static inline bool netc_loads_are_uneven(int64_t tasks, int threads) {
+  return tasks % threads && tasks < 8 * threads;
+}
+
 // Runs the tasks from 0 to count - 1. Each thread starts on a range of its own, so that it meets the same
 // rows from one kernel to the next, and then helps the others.
 void netc_parallel(const netc_run *run, int threads, int64_t count, netc_task *task, const void *context);

@@ -14,10 +14,10 @@ NETC_INLINE void add_outer_product(Sums sums, int rows, int vectors, const netc_
   }
 }
 
-NETC_INLINE void store_sums(Sums sums, int rows, int vectors, const netc_tile *tile, int64_t column,
+NETC_INLINE void store_sums(Sums sums, int rows, int vectors, const netc_tile *tile, int64_t offset,
                             int64_t last_lanes, bool adds) {
   NETC_UNROLLED (int row = 0; row < rows; row++) {
-    netc_real *c = tile->c[row] + column;
+    netc_real *c = tile->c[row] + offset;
     NETC_UNROLLED (int vector = 0; vector < vectors; vector++, c += NETC_LANES) {
       int64_t lanes = vector == vectors - 1 ? last_lanes : NETC_LANES;
       netc_put_lanes(c, adds ? sums[row][vector] + netc_lanes_at(c, lanes) : sums[row][vector], lanes);
@@ -26,30 +26,40 @@ NETC_INLINE void store_sums(Sums sums, int rows, int vectors, const netc_tile *t
 }
 
 // `rows` and `vectors` are constants wherever this is expanded, so that the sums become registers.
+// Whatever follows the panel in memory is likely to be needed next, and every four tiles fetch as much of it.
 NETC_INLINE void multiply_panel(int rows, int vectors, const netc_tile *tile, int64_t column) {
-  const netc_real *b = tile->b + column * tile->runs * tile->run;
-  Sums sums;
-  NETC_UNROLLED (int row = 0; row < rows; row++) {
-    __builtin_prefetch(tile->c[row] + column, 1);
-    NETC_UNROLLED (int vector = 0; vector < vectors; vector++)
-      sums[row][vector] = netc_splat(0);
-  }
-  for (int64_t run = 0; run < tile->runs; run++) {
-    const netc_real *end = b + tile->run * vectors * NETC_LANES;
-    int64_t at = 0;
+  const int64_t width = vectors * NETC_LANES, last_lanes = tile->columns - column - width + NETC_LANES;
+  const int64_t depth = tile->runs * tile->run, a_step = tile->a_step;
+  const netc_real *panel = tile->b + column * depth;
+  uintptr_t ahead = (uintptr_t)(panel + depth * width);
+  for (int64_t repeat = 0; repeat < tile->repeats; repeat++) {
+    const int64_t c_offset = column + repeat * tile->c_repeat;
+    const netc_real *b = panel;
+    Sums sums;
+    NETC_UNROLLED (int row = 0; row < rows; row++)
+      NETC_UNROLLED (int vector = 0; vector < vectors; vector++) {
+        __builtin_prefetch(tile->c[row] + c_offset + vector * NETC_LANES, 1);
+        sums[row][vector] = netc_splat(0);
+      }
+    int64_t run = 0;
     do {
-      add_outer_product(sums, rows, vectors, tile->a[run], at, b);
-      at += tile->a_step;
-      b += vectors * NETC_LANES;
-    } while (b != end);
+      const netc_real *end = b + tile->run * width;
+      int64_t at = repeat * tile->a_repeat;
+      do {
+        netc_fetch_ahead(ahead);
+        add_outer_product(sums, rows, vectors, tile->a[run], at, b);
+        ahead += width * sizeof *b / 4;
+        at += a_step;
+        b += width;
+      } while (b != end);
+    } while (++run < tile->runs);
+    if (last_lanes < NETC_LANES)
+      store_sums(sums, rows, vectors, tile, c_offset, last_lanes, tile->adds);
+    else if (tile->adds)
+      store_sums(sums, rows, vectors, tile, c_offset, NETC_LANES, true);
+    else
+      store_sums(sums, rows, vectors, tile, c_offset, NETC_LANES, false);
   }
-  int64_t last_lanes = tile->columns - column - (vectors - 1) * NETC_LANES;
-  if (last_lanes < NETC_LANES)
-    store_sums(sums, rows, vectors, tile, column, last_lanes, tile->adds);
-  else if (tile->adds)
-    store_sums(sums, rows, vectors, tile, column, NETC_LANES, true);
-  else
-    store_sums(sums, rows, vectors, tile, column, NETC_LANES, false);
 }
 
 #define EACH_HEIGHT(f, vectors)                                                                              \
@@ -78,15 +88,18 @@ void netc_multiply_tile(const netc_tile *tile) {
 
 void netc_multiply_block(const netc_block *block) {
   netc_tile_rows a;
-  netc_tile tile = {.a = &a,
-                    .runs = 1,
-                    .run = block->depth,
-                    .a_step = block->a.column,
-                    .b = block->b,
-                    .columns = block->columns,
-                    .adds = block->adds};
-  for (int64_t first = 0; first < block->rows; first += tile.rows) {
-    tile.rows = netc_next_tile_rows(block->rows - first);
+  netc_tile tile;
+  tile.a = &a;
+  tile.runs = 1;
+  tile.run = block->depth;
+  tile.a_step = block->a.column;
+  tile.b = block->b;
+  tile.columns = block->columns;
+  tile.adds = block->adds;
+  for (int64_t first = 0; first < block->rows; first += tile.rows * tile.repeats) {
+    netc_choose_tiles(&tile, block->rows - first);
+    tile.a_repeat = tile.rows * block->a.row;
+    tile.c_repeat = tile.rows * block->c_row;
     for (int64_t row = 0; row < tile.rows; row++) {
       a[row] = block->a.start + (first + row) * block->a.row;
       tile.c[row] = block->c + (first + row) * block->c_row;

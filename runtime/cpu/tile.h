@@ -28,6 +28,7 @@ typedef struct {
   const netc_real *b;        // packed
   netc_real *c[NETC_TILE_ROWS];
   int64_t rows, columns; // the columns may be any number of panels
+  int64_t repeats, a_repeat, c_repeat; // this many such tiles, and how far each is from the one before
   bool adds;             // whether it adds to c
 } netc_tile;
 
@@ -50,11 +51,13 @@ typedef struct {
 
 void netc_multiply_block(const netc_block *block);
 
-// The rows of the next tile, out of those left. The last tiles share them evenly, as a thin one is slow.
-static inline int64_t netc_next_tile_rows(int64_t left) {
-  if (left > 2 * NETC_TILE_ROWS)
-    return NETC_TILE_ROWS;
-  return left > NETC_TILE_ROWS ? (left + 1) / 2 : left;
+// Sets the rows and repeats of the next tiles, out of the rows left. A thin tile is slow, so the last tiles are
+// each one row short instead.
+static inline void netc_choose_tiles(netc_tile *tile, int64_t left) {
+  int64_t tiles = netc_pieces(left, NETC_TILE_ROWS);
+  for (tile->rows = NETC_TILE_ROWS; (tile->rows - 1) * tiles >= left;)
+    tile->rows--;
+  tile->repeats = left - (tile->rows - 1) * tiles;
 }
 
 // In elements.

@@ -49,6 +49,11 @@ NETC_INLINE void netc_put_vector(netc_real *to, netc_vector vector) {
   *(netc_unaligned_vector *)to = vector;
 }
 
+// Starts to bring a cache line into level 2. The address need not be valid.
+NETC_INLINE void netc_fetch_ahead(uintptr_t address) {
+  __builtin_prefetch((const void *)address, 0, 2);
+}
+
 // a * b + c. It is fused in every loop or in none, whatever the compiler's tuning would choose for each.
 NETC_INLINE netc_vector netc_multiply_add(netc_vector a, netc_vector b, netc_vector c) {
 #if defined(__AVX512F__)

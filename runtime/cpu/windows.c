@@ -106,7 +106,8 @@ static void multiply_windows(const netc_blocking *blocking, const netc_piece *pi
   netc_real *y = windows->y + piece->batch % conv->groups * blocking->n + piece->columns.first;
   netc_pixel pixel = netc_pixel_at(conv->out, piece->batch / conv->groups * blocking->m + piece->rows.first);
   for (int64_t left = piece->rows.count; left > 0; left -= tile.rows) {
-    tile.rows = netc_next_tile_rows(left);
+    netc_choose_tiles(&tile, left);
+    tile.repeats = 1;
     for (int64_t row = 0; row < tile.rows; row++, netc_advance_pixel(&pixel, conv->out, 1)) {
       find_runs(&runs, netc_window_corner(conv, pixel), a, row);
       tile.c[row] = y + pixel.row * windows->y_row + pixel.at[0] * windows->y_pixel[0] +

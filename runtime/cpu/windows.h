@@ -2,8 +2,8 @@
 #ifndef NETC_CPU_WINDOWS_H
 #define NETC_CPU_WINDOWS_H
 
-#include "../core/library.h"
-#include "counts.h"
+#include "fused.h"
+#include "vector.h"
 
 // A convolution whose filters and result have strides of their own, so that it can be a data gradient too.
 typedef struct {
@@ -13,9 +13,16 @@ typedef struct {
   int64_t w_group, w_tap[3], w_channel,
       w_filter; // w_channel is 1 and the taps are in order, or w_filter is 1
   int64_t y_row, y_pixel[3];
+  bool packed; // whether w is a packed [taps and channels, filters] instead
+  netc_epilogue epilogue;
 } netc_windows;
 
 void netc_convolve_windows(const netc_run *run, const netc_windows *windows);
+
+// For a convolution that netc_suits_winograd, with a y that is dense.
+void netc_convolve_by_winograd(const netc_run *run, const netc_windows *windows, void *workspace);
+void netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
+                                  const netc_real *dy, netc_real *dw, void *workspace);
 
 // A pixel of a batch of images.
 typedef struct {
@@ -24,7 +31,7 @@ typedef struct {
 
 static inline netc_pixel netc_pixel_at(const int64_t sizes[3], int64_t index) {
   netc_pixel pixel;
-  for (int axis = 2; axis >= 0; axis--) {
+  NETC_UNROLLED (int axis = 2; axis >= 0; axis--) {
     pixel.at[axis] = index % sizes[axis];
     index /= sizes[axis];
   }
@@ -32,10 +39,16 @@ static inline netc_pixel netc_pixel_at(const int64_t sizes[3], int64_t index) {
   return pixel;
 }
 
+static inline int64_t netc_pixel_index(const int64_t sizes[3], netc_pixel pixel) {
+  return ((pixel.row * sizes[0] + pixel.at[0]) * sizes[1] + pixel.at[1]) * sizes[2] + pixel.at[2];
+}
+
 // Moves on by `count` pixels, which must not pass the end of the line.
 static inline void netc_advance_pixel(netc_pixel *pixel, const int64_t sizes[3], int64_t count) {
   pixel->at[2] += count;
-  for (int axis = 2; axis >= 0 && pixel->at[axis] == sizes[axis]; axis--) {
+  NETC_UNROLLED (int axis = 2; axis >= 0; axis--) {
+    if (pixel->at[axis] < sizes[axis])
+      return;
     pixel->at[axis] = 0;
     ++*(axis ? &pixel->at[axis - 1] : &pixel->row);
   }
@@ -43,7 +56,7 @@ static inline void netc_advance_pixel(netc_pixel *pixel, const int64_t sizes[3],
 
 // Where the window of an output pixel starts in x, which may be outside it.
 static inline netc_pixel netc_window_corner(const netc_convolution *conv, netc_pixel pixel) {
-  for (int axis = 0; axis < 3; axis++)
+  NETC_UNROLLED (int axis = 0; axis < 3; axis++)
     pixel.at[axis] = pixel.at[axis] * conv->stride[axis] - conv->pad[axis];
   return pixel;
 }
@@ -51,7 +64,7 @@ static inline netc_pixel netc_window_corner(const netc_convolution *conv, netc_p
 // How far a tap is from its window's corner.
 static inline netc_pixel netc_tap_shift(const netc_convolution *conv, int64_t tap) {
   netc_pixel shift = netc_pixel_at(conv->kernel, tap);
-  for (int axis = 0; axis < 3; axis++)
+  NETC_UNROLLED (int axis = 0; axis < 3; axis++)
     shift.at[axis] *= conv->dilation[axis];
   return shift;
 }
@@ -63,8 +76,7 @@ static inline bool netc_line_is_inside(const netc_convolution *conv, netc_pixel 
 
 // In elements from the start of x.
 static inline int64_t netc_pixel_offset(const netc_convolution *conv, netc_pixel pixel) {
-  int64_t line = (pixel.row * conv->in[0] + pixel.at[0]) * conv->in[1] + pixel.at[1];
-  return (line * conv->in[2] + pixel.at[2]) * conv->channels;
+  return netc_pixel_index(conv->in, pixel) * conv->channels;
 }
 
 #endif

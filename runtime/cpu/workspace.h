@@ -6,6 +6,8 @@
 #include "../core/library.h"
 #include "counts.h"
 
+enum { NETC_WIDEST_VECTOR = 16, NETC_PATCH = 4 };
+
 // Into how many parts to cut sums of `depth` terms, where there are too few of them to occupy 64 threads.
 static inline int64_t netc_sum_parts(int64_t sums, int64_t depth) {
   int64_t parts = netc_lesser(64 / netc_pieces(sums, 128 * 128), depth / 768);
@@ -30,19 +32,60 @@ static inline int64_t netc_filter_size(const netc_convolution *conv) {
   return conv->filters * netc_volume(conv->kernel) * (conv->channels / conv->groups);
 }
 
+// The convolution of dy that gives dx, at a stride and dilation of 1.
+static inline netc_convolution netc_reversed_convolution(const netc_convolution *conv) {
+  netc_convolution reversed = *conv;
+  reversed.channels = conv->filters;
+  reversed.filters = conv->channels;
+  for (int axis = 0; axis < 3; axis++) {
+    reversed.in[axis] = conv->out[axis];
+    reversed.out[axis] = conv->in[axis];
+    reversed.pad[axis] = conv->kernel[axis] - 1 - conv->pad[axis];
+  }
+  return reversed;
+}
+
+// Of one set of filters; see winograd.h.
+static inline int64_t netc_winograd_patches(const netc_convolution *conv) {
+  return conv->rows / netc_filter_sets(conv) * netc_pieces(conv->out[1], NETC_PATCH) *
+         netc_pieces(conv->out[2], NETC_PATCH);
+}
+
+// There must be enough channels and pixels to pay for the transforms.
+static inline bool netc_suits_winograd(const netc_convolution *conv) {
+  for (int axis = 1; axis < 3; axis++)
+    if (conv->kernel[axis] != 3 || conv->stride[axis] != 1 || conv->dilation[axis] != 1 || conv->out[axis] < 3)
+      return false;
+  bool flat = conv->in[0] == 1 && conv->out[0] == 1 && conv->kernel[0] == 1 && conv->pad[0] == 0;
+  return flat && conv->groups == 1 && conv->channels >= 12 && netc_winograd_patches(conv) >= 6;
+}
+
+// With few patches, the filters' points would be used too little to be worth their trip through memory.
+static inline bool netc_winograd_shares_filters(const netc_convolution *conv) {
+  return !conv->per_row && netc_winograd_patches(conv) > 96;
+}
+
 static inline size_t netc_conv_workspace(const netc_convolution *conv, size_t real_bytes) {
-  (void)conv, (void)real_bytes;
-  return 0;
+  if (!netc_suits_winograd(conv) || !netc_winograd_shares_filters(conv))
+    return 0;
+  // The padding between points is at most half of a block that is 32 by 2, or that is the last.
+  int64_t channels = conv->channels + conv->channels / 2 + 32;
+  return (size_t)(36 * channels * netc_round_up(conv->filters, NETC_WIDEST_VECTOR)) * real_bytes;
 }
 
 static inline size_t netc_conv_grad_data_workspace(const netc_convolution *conv, size_t real_bytes) {
-  (void)conv, (void)real_bytes;
-  return 0;
+  netc_convolution reversed = netc_reversed_convolution(conv);
+  return netc_conv_workspace(&reversed, real_bytes);
+}
+
+static inline int64_t netc_grad_filter_parts(const netc_convolution *conv) {
+  int64_t sets = netc_filter_sets(conv);
+  return netc_sum_parts(sets * netc_filter_size(conv), conv->rows / sets * netc_volume(conv->out));
 }
 
 static inline size_t netc_conv_grad_filter_workspace(const netc_convolution *conv, size_t real_bytes) {
-  int64_t sets = netc_filter_sets(conv), sums = sets * netc_filter_size(conv);
-  return netc_parts_bytes(netc_sum_parts(sums, conv->rows / sets * netc_volume(conv->out)), sums, real_bytes);
+  return netc_parts_bytes(netc_grad_filter_parts(conv), netc_filter_sets(conv) * netc_filter_size(conv),
+                          real_bytes);
 }
 
 #endif

@@ -230,6 +230,18 @@ TEST(cpu_library, convolutions_in_several_blocks) {
   check_conv(many_runs);
 }
 
+TEST(cpu_library, winograd_convolutions) {
+  for (int turn = 0; turn < 40; turn++) {
+    netc_convolution shape = square_conv(random_between(1, 3), random_between(5, 14), random_between(12, 35),
+                                         random_between(1, 35), 3, 1, random_between(0, 3));
+    shape.per_row = turn % 4 == 0;
+    check_conv(shape);
+  }
+  check_conv(square_conv(1, 7, 150, 70, 3, 1, 1));
+  check_conv(square_conv(26, 5, 70, 133, 3, 1, 1));
+  check_conv(square_conv(3, 33, 17, 13, 3, 1, 1));
+}
+
 TEST(cpu_library, scatter_sums_repeated_indices) {
   for (int turn = 0; turn < 4; turn++) {
     netc_scattering shape = {2, 90, 7, turn < 2 ? 1 : 150, turn % 2, 0};

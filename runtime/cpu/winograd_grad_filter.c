@@ -1,0 +1,98 @@
+// The filters' gradient by Winograd's method: at each point, dw = dy^T x, summed over the patches. A task
+// keeps the sums of some filters and channels in the cache, and transforms them to taps at its end.
+#include "winograd.h"
+
+#include "blocks.h"
+
+#include <stdlib.h>
+#define TUNE(name, value) ({ static int v; if (!v) v = getenv(#name) ? atoi(getenv(#name)) : value; v; })
+enum { BLOCK = 256 / sizeof(netc_real) }; // a task's filters, and its channels
+#define DEPTH TUNE(WDEPTH, 40)
+
+typedef struct {
+  const netc_convolution *conv;
+  const netc_real *x, *dy;
+  netc_real *dw; // one for each part
+  int64_t parts, filter_shares, channel_shares;
+} Gradient;
+
+static void transform_dy(netc_real *points, int64_t point_stride, const Gradient *gradient, netc_range patches,
+                         netc_range filters) {
+  const netc_convolution *conv = gradient->conv;
+  netc_square target = netc_square_of_points(point_stride);
+  int64_t grid[3], width = netc_round_up(filters.count, NETC_LANES);
+  netc_patch_grid(grid, conv);
+  netc_pixel patch = netc_pixel_at(grid, patches.first);
+  for (int64_t row = 0; row < patches.count; row++, netc_advance_pixel(&patch, grid, 1)) {
+    netc_pixel corner = netc_patch_corner(patch);
+    netc_square source = netc_pixels_from(corner, PATCH, conv->out, conv->filters);
+    const netc_real *from = gradient->dy + netc_pixel_index(conv->out, corner) * conv->filters + filters.first;
+    for (int64_t at = 0; at < filters.count; at += NETC_LANES) {
+      source.lanes = filters.count - at;
+      netc_transform_square(netc_points_of_outputs, points + row * width + at, target, SIDE, from + at, source, PATCH);
+    }
+  }
+}
+
+static void transform_sums(netc_real *dw, const netc_convolution *conv, const netc_real *points,
+                           int64_t point_stride, netc_range filters, netc_range channels) {
+  netc_square source = netc_square_of_points(point_stride);
+  netc_square taps = netc_whole_square(TAPS * conv->channels, conv->channels, TAPS);
+  for (int64_t filter = filters.first; filter < netc_end(filters); filter++)
+    for (int64_t at = 0; at < channels.count; at += NETC_LANES, points += NETC_LANES) {
+      taps.lanes = channels.count - at;
+      netc_transform_square(netc_taps_of_points, dw + filter * TAPS * taps.down + channels.first + at, taps,
+                            TAPS, points, source, SIDE);
+    }
+}
+
+static void sum_share(const void *context, int64_t task, netc_real *scratch) {
+  const Gradient *gradient = context;
+  const netc_convolution *conv = gradient->conv;
+  int64_t sets = netc_filter_sets(conv), shares = gradient->filter_shares * gradient->channel_shares;
+  int64_t result = task / shares, set_patches = netc_winograd_patches(conv);
+  netc_range channels =
+      netc_share(conv->channels, NETC_LANES, task % gradient->channel_shares, gradient->channel_shares);
+  netc_range filters = netc_share(conv->filters, NETC_LANES, task % shares / gradient->channel_shares,
+                                  gradient->filter_shares);
+  netc_range part = netc_share(set_patches, 1, result / sets, gradient->parts);
+
+  int64_t x_width = netc_round_up(channels.count, NETC_LANES), dy_width = netc_round_up(filters.count, NETC_LANES);
+  int64_t depth = netc_even_size(part.count, DEPTH), sums_stride = netc_point_stride(filters.count * x_width);
+  int64_t x_stride = netc_point_stride(depth * x_width), dy_stride = netc_point_stride(depth * dy_width);
+  netc_real *sums = scratch, *x = sums + POINTS * sums_stride, *dy = x + POINTS * x_stride;
+  for (int64_t done = 0; done < part.count; done += depth) {
+    netc_range patches = {result % sets * set_patches + part.first + done, netc_lesser(depth, part.count - done)};
+    netc_transform_inputs(x, x_stride, conv, gradient->x, patches, channels, true);
+    transform_dy(dy, dy_stride, gradient, patches, filters);
+    netc_lookahead next_x = netc_look_past(conv, patches, gradient->x, conv->in, conv->channels);
+    netc_lookahead next_dy = netc_look_past(conv, patches, gradient->dy, conv->out, conv->filters);
+    for (int point = 0; point < POINTS; point++) {
+      if (shares == 1) {
+        netc_look_ahead(&next_x);
+        netc_look_ahead(&next_dy);
+      }
+      netc_multiply_block(&(netc_block){.a = {dy + point * dy_stride, 1, dy_width},
+                                        .b = x + point * x_stride,
+                                        .c = sums + point * sums_stride,
+                                        .c_row = x_width,
+                                        .rows = filters.count,
+                                        .columns = x_width,
+                                        .depth = patches.count,
+                                        .adds = done > 0});
+    }
+  }
+  transform_sums(gradient->dw + result * netc_filter_size(conv), conv, sums, sums_stride, filters, channels);
+}
+
+void netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
+                                  const netc_real *dy, netc_real *dw, void *workspace) {
+  int64_t sets = netc_filter_sets(conv), parts = netc_grad_filter_parts(conv);
+  Gradient gradient = {conv, x, dy, parts > 1 ? workspace : dw, parts, netc_pieces(conv->filters, TUNE(FB, BLOCK)),
+                       netc_pieces(conv->channels, BLOCK)};
+  int threads = netc_threads_for(run, 16 * sets * netc_winograd_patches(conv) * netc_filter_size(conv));
+  netc_parallel(run, threads, parts * sets * gradient.filter_shares * gradient.channel_shares, sum_share,
+                &gradient);
+  if (parts > 1)
+    netc_add_parts(run, workspace, parts, sets * netc_filter_size(conv), dw);
+}
