@@ -3,10 +3,11 @@
 #ifndef NETC_CPU_BLOCKS_H
 #define NETC_CPU_BLOCKS_H
 
+#include "fused.h"
 #include "parallel.h"
 #include "tile.h"
 
-enum { NETC_BLOCK_DEPTH = 384, NETC_BLOCK_RUNS = 64 }; // the most that a piece has of each
+enum { NETC_BLOCK_DEPTH = 512, NETC_BLOCK_RUNS = 64 }; // the most that a piece has of each
 
 // c[rows, columns] = a[rows, depth] b[depth, columns], in one of the batch's products.
 typedef struct {
@@ -23,12 +24,20 @@ struct netc_blocking {
   int64_t batches, m, n, k;
   int64_t run;   // k is made of runs this long; a piece has whole runs, or lies within one
   int64_t parts; // from netc_sum_parts, or 1: k is cut this many ways, whose sums meet in `partials`
+  int64_t groups; // this many products in a row lie side by side, as the epilogue sees them
   netc_real *c, *partials;
+  const netc_real *packed; // all of b from netc_pack_blocks, or NULL to pack a piece at a time
+  netc_epilogue epilogue;
   void (*pack)(const netc_blocking *blocking, const netc_piece *piece, netc_real *packed);
   void (*multiply)(const netc_blocking *blocking, const netc_piece *piece);
 };
 
 void netc_multiply_blocks(const netc_run *run, const netc_blocking *blocking);
+
+void netc_pack_blocks(const netc_run *run, const netc_blocking *blocking, netc_real *packed);
+
+// Runs an epilogue on a result that is already whole.
+void netc_finish_all(const netc_run *run, netc_epilogue epilogue, int64_t rows, int64_t columns);
 
 // Multiplies a piece whose `a` is a matrix, which starts at the product's first element.
 void netc_multiply_piece(const netc_blocking *blocking, const netc_piece *piece, netc_matrix a);

@@ -2,6 +2,7 @@
 // is a convolution of dy with those, reversed, at a stride of 1.
 #include <string.h>
 
+#include "blocks.h"
 #include "windows.h"
 #include "workspace.h"
 
@@ -44,15 +45,8 @@ static bool describe_phase(netc_windows *windows, const netc_convolution *conv, 
   return true;
 }
 
-void netc_conv_grad_data(netc_run *run, const netc_convolution *conv, const netc_real *dy, const netc_real *w,
-                         netc_real *dx, void *workspace) {
-  netc_convolution reversed = netc_reversed_convolution(conv);
-  if (netc_suits_winograd(&reversed)) {
-    netc_windows windows = {.x = dy, .w = w, .y = dx};
-    describe_phase(&windows, conv, (netc_pixel){0});
-    netc_convolve_by_winograd(run, &windows, workspace);
-    return;
-  }
+static void convolve_phases(netc_run *run, const netc_convolution *conv, const netc_real *dy, const netc_real *w,
+                            netc_real *dx) {
   int64_t phases[3];
   for (int axis = 0; axis < 3; axis++)
     phases[axis] = netc_lesser(conv->stride[axis], conv->in[axis]);
@@ -66,4 +60,25 @@ void netc_conv_grad_data(netc_run *run, const netc_convolution *conv, const netc
     if (describe_phase(&windows, conv, netc_pixel_at(phases, phase)))
       netc_convolve_windows(run, &windows);
   }
+}
+
+void netc_fused_conv_grad_data(netc_run *run, const netc_convolution *conv, const netc_real *dy,
+                               const netc_real *w, netc_real *dx, void *workspace, netc_fusion fusion) {
+  if (netc_volume(conv->stride) > 1) {
+    convolve_phases(run, conv, dy, w, dx);
+    netc_finish_all(run, fusion.epilogue, conv->rows * netc_volume(conv->in), conv->channels);
+    return;
+  }
+  netc_windows windows = {.x = dy, .w = w, .y = dx, .fusion = fusion};
+  describe_phase(&windows, conv, (netc_pixel){0});
+  netc_convolution reversed = netc_reversed_convolution(conv);
+  if (netc_suits_winograd(&reversed))
+    netc_convolve_by_winograd(run, &windows, workspace);
+  else
+    netc_convolve_windows(run, &windows);
+}
+
+void netc_conv_grad_data(netc_run *run, const netc_convolution *conv, const netc_real *dy, const netc_real *w,
+                         netc_real *dx, void *workspace) {
+  netc_fused_conv_grad_data(run, conv, dy, w, dx, workspace, (netc_fusion){0});
 }

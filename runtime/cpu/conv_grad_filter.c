@@ -37,15 +37,13 @@ static void copy_pixels(netc_real *to, const Strip *strip, const netc_real *from
 static void gather_line(netc_real *to, const netc_convolution *conv, const Strip *strip, netc_pixel corner,
                         int64_t count) {
   static const netc_real zeros[NETC_PANEL];
-  int64_t stride = conv->stride[2], start = corner.at[2] + strip->shift.at[2];
-  int64_t first = start >= 0 ? 0 : netc_pieces(-start, stride), end = count;
-  if (start + (count - 1) * stride >= conv->in[2])
-    end = netc_pieces(conv->in[2] - start, stride);
-  if (first >= end || !netc_line_is_inside(conv, corner, strip->shift)) {
+  netc_range inside = netc_pixels_inside(conv, corner.at[2] + strip->shift.at[2], count, 1);
+  int64_t first = inside.first, end = netc_end(inside);
+  if (!inside.count || !netc_line_is_inside(conv, corner, strip->shift)) {
     copy_pixels(to, strip, zeros, 0, count);
     return;
   }
-  int64_t step = stride * conv->channels;
+  int64_t step = conv->stride[2] * conv->channels;
   int64_t offset = netc_pixel_offset(conv, corner) + netc_pixel_offset(conv, strip->shift) + first * step;
   copy_pixels(to, strip, zeros, 0, first);
   copy_pixels(to + first * strip->width, strip, strip->x + offset, step, end - first);
@@ -89,17 +87,21 @@ static void multiply(const netc_blocking *blocking, const netc_piece *piece) {
 
 void netc_conv_grad_filter(netc_run *run, const netc_convolution *conv, const netc_real *x,
                            const netc_real *dy, netc_real *dw, void *workspace) {
-  if (netc_suits_winograd(conv)) {
-    netc_grad_filter_by_winograd(run, conv, x, dy, dw, workspace);
+  int64_t sets = netc_filter_sets(conv), pixels = conv->rows / sets * netc_volume(conv->out);
+  int64_t parts = netc_grad_filter_parts(conv);
+  if (netc_suits_winograd(conv) || netc_is_depthwise(conv)) {
+    (conv->groups > 1 ? netc_grad_depthwise_filter : netc_grad_filter_by_winograd)(run, conv, x, dy, parts > 1 ? workspace : dw);
+    if (parts > 1)
+      netc_add_parts(run, workspace, parts, sets * netc_filter_size(conv), dw);
     return;
   }
-  int64_t sets = netc_filter_sets(conv), pixels = conv->rows / sets * netc_volume(conv->out);
   netc_blocking blocking = {.batches = sets * conv->groups,
                             .m = conv->filters / conv->groups,
                             .n = netc_filter_size(conv) / conv->filters,
                             .k = pixels,
                             .run = pixels,
-                            .parts = netc_grad_filter_parts(conv),
+                            .parts = parts,
+.groups = 1,
                             .c = dw,
                             .partials = workspace,
                             .pack = pack_windows,

@@ -6,8 +6,8 @@
 #include "../core/library.h"
 #include "counts.h"
 
-// `apply` is called once for each element of the result, in blocks and from any thread. The result's rows
-// are those of all its matrices, or the pixels of all its images; its columns are the last axis.
+// `apply` meets each element of the result once, in blocks and from any thread. The result's rows are those
+// of all its matrices, or the pixels of all its images; its columns are the last axis.
 typedef struct {
   void (*apply)(const void *context, netc_range rows, netc_range columns); // may be NULL
   const void *context;
@@ -17,5 +17,22 @@ static inline void netc_finish(netc_epilogue epilogue, netc_range rows, netc_ran
   if (epilogue.apply)
     epilogue.apply(epilogue.context, rows, columns);
 }
+
+typedef struct {
+  bool packed; // whether the second operand comes from netc_pack_matmul or netc_pack_conv
+  netc_epilogue epilogue;
+} netc_fusion;
+
+// workspace.h has the sizes of the results.
+void netc_pack_matmul(netc_run *run, const netc_product *product, const netc_real *b, netc_real *packed);
+void netc_pack_conv(netc_run *run, const netc_convolution *conv, const netc_real *w, netc_real *packed);
+
+void netc_fused_matmul(netc_run *run, const netc_product *product, const netc_real *a, const netc_real *b,
+                       netc_real *c, void *workspace, netc_fusion fusion);
+void netc_fused_conv(netc_run *run, const netc_convolution *conv, const netc_real *x, const netc_real *w,
+                     netc_real *y, void *workspace, netc_fusion fusion);
+// Its filters cannot be packed.
+void netc_fused_conv_grad_data(netc_run *run, const netc_convolution *conv, const netc_real *dy,
+                               const netc_real *w, netc_real *dx, void *workspace, netc_fusion fusion);
 
 #endif

@@ -22,18 +22,35 @@ static void multiply(const netc_blocking *blocking, const netc_piece *piece) {
   netc_multiply_piece(blocking, piece, (netc_matrix){matmul->a + piece->batch * a.batch, a.row, a.column});
 }
 
-void netc_matmul(netc_run *run, const netc_product *product, const netc_real *a, const netc_real *b,
-                 netc_real *c, void *workspace) {
+static Matmul describe(const netc_product *product, const netc_real *a, const netc_real *b) {
   netc_blocking blocking = {.batches = product->batches,
                             .m = product->m,
                             .n = product->n,
                             .k = product->k,
                             .run = product->k,
                             .parts = netc_sum_parts(product->batches * product->m * product->n, product->k),
-                            .c = c,
-                            .partials = workspace,
+                            .groups = 1,
                             .pack = pack_b,
                             .multiply = multiply};
-  Matmul matmul = {blocking, product, a, b};
+  return (Matmul){blocking, product, a, b};
+}
+
+void netc_pack_matmul(netc_run *run, const netc_product *product, const netc_real *b, netc_real *packed) {
+  Matmul matmul = describe(product, NULL, b);
+  netc_pack_blocks(run, &matmul.blocking, packed);
+}
+
+void netc_fused_matmul(netc_run *run, const netc_product *product, const netc_real *a, const netc_real *b,
+                       netc_real *c, void *workspace, netc_fusion fusion) {
+  Matmul matmul = describe(product, a, b);
+  matmul.blocking.c = c;
+  matmul.blocking.partials = workspace;
+  matmul.blocking.packed = fusion.packed ? b : NULL;
+  matmul.blocking.epilogue = fusion.epilogue;
   netc_multiply_blocks(run, &matmul.blocking);
+}
+
+void netc_matmul(netc_run *run, const netc_product *product, const netc_real *a, const netc_real *b,
+                 netc_real *c, void *workspace) {
+  netc_fused_matmul(run, product, a, b, c, workspace, (netc_fusion){0});
 }

@@ -31,7 +31,7 @@ NETC_INLINE void multiply_panel(int rows, int vectors, const netc_tile *tile, in
   const int64_t width = vectors * NETC_LANES, last_lanes = tile->columns - column - width + NETC_LANES;
   const int64_t depth = tile->runs * tile->run, a_step = tile->a_step;
   const netc_real *panel = tile->b + column * depth;
-  uintptr_t ahead = (uintptr_t)(panel + depth * width);
+  uintptr_t ahead = (uintptr_t)panel + (4 + tile->turn % 4) * depth * width * sizeof *panel / 4;
   for (int64_t repeat = 0; repeat < tile->repeats; repeat++) {
     const int64_t c_offset = column + repeat * tile->c_repeat;
     const netc_real *b = panel;
@@ -91,6 +91,7 @@ void netc_multiply_block(const netc_block *block) {
   netc_tile tile;
   tile.a = &a;
   tile.runs = 1;
+  tile.turn = 0;
   tile.run = block->depth;
   tile.a_step = block->a.column;
   tile.b = block->b;
@@ -105,5 +106,6 @@ void netc_multiply_block(const netc_block *block) {
       tile.c[row] = block->c + (first + row) * block->c_row;
     }
     netc_multiply_tile(&tile);
+    tile.turn += tile.repeats;
   }
 }

@@ -9,8 +9,9 @@
 
 typedef struct {
   netc_blocking blocking;
-  const netc_windows *windows;
+  netc_windows windows;
   int64_t channels; // of a group
+  bool depthwise;
 } Direct;
 
 // The runs of one piece.
@@ -25,17 +26,19 @@ typedef struct {
   netc_real *zeros; // one run of them, and after that room for each run of a tile
 } Runs;
 
+static int64_t tap_offset(const netc_windows *windows, int64_t index) {
+  netc_pixel tap = netc_pixel_at(windows->conv.kernel, index);
+  return tap.at[0] * windows->w_tap[0] + tap.at[1] * windows->w_tap[1] + tap.at[2] * windows->w_tap[2];
+}
+
 static void pack_filters(const netc_blocking *blocking, const netc_piece *piece, netc_real *packed) {
   const Direct *direct = (const Direct *)blocking;
-  const netc_windows *windows = direct->windows;
+  const netc_windows *windows = &direct->windows;
   const netc_real *w =
       windows->w + piece->batch * windows->w_group + piece->columns.first * windows->w_filter;
   for (netc_range rows = {0}; rows.first < piece->depth.count; rows.first += rows.count) {
     int64_t k = piece->depth.first + rows.first, channel = k % direct->channels;
-    netc_pixel tap = netc_pixel_at(windows->conv.kernel, k / direct->channels);
-    netc_matrix b = {w + channel * windows->w_channel, windows->w_channel, windows->w_filter};
-    for (int axis = 0; axis < 3; axis++)
-      b.start += tap.at[axis] * windows->w_tap[axis];
+    netc_matrix b = {w + tap_offset(windows, k / direct->channels) + channel * windows->w_channel, windows->w_channel, windows->w_filter};
     rows.count = piece->depth.count - rows.first;
     if (windows->w_channel != 1)
       rows.count = netc_lesser(rows.count, direct->channels - channel);
@@ -43,10 +46,22 @@ static void pack_filters(const netc_blocking *blocking, const netc_piece *piece,
   }
 }
 
+static void pack_depthwise_filters(const netc_blocking *blocking, const netc_piece *piece, netc_real *packed) {
+  const netc_windows *windows = &((const Direct *)blocking)->windows;
+  int64_t depth = piece->depth.count, columns = piece->columns.count;
+  const netc_real *w = windows->w + (piece->batch * blocking->n + piece->columns.first) * windows->w_group;
+  memset(packed, 0, netc_packed_size(depth, columns) * sizeof *packed);
+  for (int64_t k = 0; k < depth; k++) {
+    const netc_real *tap = w + tap_offset(windows, piece->depth.first + k);
+    for (int64_t column = 0; column < columns; column++)
+      packed[netc_packed_index(depth, columns, k, column)] = tap[column * windows->w_group];
+  }
+}
+
 static void describe_runs(Runs *runs, const Direct *direct, const netc_piece *piece) {
-  const netc_convolution *conv = runs->conv = &direct->windows->conv;
+  const netc_convolution *conv = runs->conv = &direct->windows.conv;
   int64_t run = direct->blocking.run;
-  runs->x = direct->windows->x + piece->batch % conv->groups * direct->channels;
+  runs->x = direct->windows.x + (direct->depthwise ? piece->columns.first : piece->batch % conv->groups * direct->channels);
   runs->length = netc_lesser(run, piece->depth.count);
   runs->count = piece->depth.count / runs->length;
   runs->skipped = piece->depth.first % run;
@@ -56,7 +71,8 @@ static void describe_runs(Runs *runs, const Direct *direct, const netc_piece *pi
     runs->shifts[index] = netc_tap_shift(conv, (piece->depth.first / run + index) * run / direct->channels);
     runs->offsets[index] = netc_pixel_offset(conv, runs->shifts[index]) + runs->skipped;
   }
-  runs->zeros = memset(piece->scratch, 0, runs->length * sizeof *runs->zeros);
+  int64_t zeros = direct->depthwise ? piece->columns.count : runs->length;
+  runs->zeros = memset(piece->scratch, 0, zeros * sizeof *runs->zeros);
 }
 
 // A run that crosses the image's edge is put together in `spare`.
@@ -77,7 +93,7 @@ static const netc_real *find_edge_run(const Runs *runs, netc_pixel corner, int64
 
 static void find_runs(const Runs *runs, netc_pixel corner, netc_tile_rows *a, int64_t row) {
   bool inside = true;
-  for (int axis = 0; axis < 3; axis++)
+  NETC_UNROLLED (int axis = 0; axis < 3; axis++)
     inside &= (uint64_t)corner.at[axis] < (uint64_t)runs->room[axis];
   if (inside) {
     const netc_real *window = runs->x + netc_pixel_offset(runs->conv, corner);
@@ -90,45 +106,130 @@ static void find_runs(const Runs *runs, netc_pixel corner, netc_tile_rows *a, in
         find_edge_run(runs, corner, index, runs->zeros + (1 + row * runs->count + index) * runs->length);
 }
 
-static void multiply_windows(const netc_blocking *blocking, const netc_piece *piece) {
-  const netc_windows *windows = ((const Direct *)blocking)->windows;
-  const netc_convolution *conv = &windows->conv;
+// Gathers output pixels into tiles.
+typedef struct {
+  const Direct *direct;
   Runs runs;
-  describe_runs(&runs, (const Direct *)blocking, piece);
-  netc_tile_rows a[NETC_BLOCK_RUNS];
-  netc_tile tile = {.a = a,
-                    .runs = runs.count,
-                    .run = runs.length,
-                    .a_step = 1,
-                    .b = piece->b,
-                    .columns = piece->columns.count,
-                    .adds = piece->adds};
-  netc_real *y = windows->y + piece->batch % conv->groups * blocking->n + piece->columns.first;
-  netc_pixel pixel = netc_pixel_at(conv->out, piece->batch / conv->groups * blocking->m + piece->rows.first);
-  for (int64_t left = piece->rows.count; left > 0; left -= tile.rows) {
-    netc_choose_tiles(&tile, left);
-    tile.repeats = 1;
-    for (int64_t row = 0; row < tile.rows; row++, netc_advance_pixel(&pixel, conv->out, 1)) {
-      find_runs(&runs, netc_window_corner(conv, pixel), a, row);
-      tile.c[row] = y + pixel.row * windows->y_row + pixel.at[0] * windows->y_pixel[0] +
-                    pixel.at[1] * windows->y_pixel[1] + pixel.at[2] * windows->y_pixel[2];
-    }
-    netc_multiply_tile(&tile);
+  netc_real *y; // at the piece's first column
+  netc_tile tile;
+} Tiler;
+
+static void add_pixel(Tiler *tiler, netc_tile *tile, netc_pixel pixel) {
+  const netc_windows *windows = &tiler->direct->windows;
+  find_runs(&tiler->runs, netc_window_corner(&windows->conv, pixel), tile->a, tile->rows);
+  tile->c[tile->rows++] = tiler->y + pixel.row * windows->y_row + pixel.at[0] * windows->y_pixel[0] +
+                          pixel.at[1] * windows->y_pixel[1] + pixel.at[2] * windows->y_pixel[2];
+}
+
+static void run_tile(Tiler *tiler, netc_tile *tile) {
+  tile->turn = tiler->tile.turn;
+  (tiler->direct->depthwise ? netc_weigh_tile : netc_multiply_tile)(tile);
+  tiler->tile.turn += tile->repeats;
+  tile->rows = 0;
+}
+
+// These pixels share a tile with whichever come next.
+static void add_loose_pixels(Tiler *tiler, netc_pixel pixel, int64_t count) {
+  for (; count > 0; count--, pixel.at[2]++) {
+    add_pixel(tiler, &tiler->tile, pixel);
+    if (tiler->tile.rows == NETC_TILE_ROWS)
+      run_tile(tiler, &tiler->tile);
   }
 }
 
-void netc_convolve_windows(const netc_run *run, const netc_windows *windows) {
+// Away from the edges, each tile of a line is the one before, moved along.
+static void multiply_line(Tiler *tiler, netc_pixel pixel, int64_t count) {
+  const netc_convolution *conv = tiler->runs.conv;
+  netc_pixel corner = netc_window_corner(conv, pixel);
+  netc_range inner = {0, 0};
+  if ((uint64_t)corner.at[0] < (uint64_t)tiler->runs.room[0] && (uint64_t)corner.at[1] < (uint64_t)tiler->runs.room[1])
+    inner = netc_pixels_inside(conv, corner.at[2], count, (conv->kernel[2] - 1) * conv->dilation[2] + 1);
+  inner.count -= inner.count % NETC_TILE_ROWS;
+  add_loose_pixels(tiler, pixel, inner.first);
+  pixel.at[2] += inner.first;
+  if (inner.count) {
+    netc_tile_rows a[NETC_BLOCK_RUNS];
+    netc_tile tile = tiler->tile;
+    tile.a = a;
+    tile.repeats = inner.count / NETC_TILE_ROWS;
+    for (tile.rows = 0; tile.rows < NETC_TILE_ROWS; pixel.at[2]++)
+      add_pixel(tiler, &tile, pixel);
+    run_tile(tiler, &tile);
+    pixel.at[2] += inner.count - NETC_TILE_ROWS;
+  }
+  add_loose_pixels(tiler, pixel, count - netc_end(inner));
+}
+
+static void multiply_windows(const netc_blocking *blocking, const netc_piece *piece) {
+  Tiler tiler;
+  tiler.direct = (const Direct *)blocking;
+  const netc_windows *windows = &tiler.direct->windows;
+  const netc_convolution *conv = &windows->conv;
+  describe_runs(&tiler.runs, tiler.direct, piece);
+  tiler.y = windows->y + piece->batch % blocking->groups * blocking->n + piece->columns.first;
+  netc_tile_rows a[NETC_BLOCK_RUNS];
+  tiler.tile = (netc_tile){.a = a,
+                           .runs = tiler.runs.count,
+                           .run = tiler.runs.length,
+                           .a_step = 1,
+                           .b = piece->b,
+                           .columns = piece->columns.count,
+                           .repeats = 1,
+                           .a_repeat = NETC_TILE_ROWS * conv->stride[2] * conv->channels,
+                           .c_repeat = NETC_TILE_ROWS * windows->y_pixel[2],
+                           .adds = piece->adds};
+  netc_pixel pixel = netc_pixel_at(conv->out, piece->batch / blocking->groups * blocking->m + piece->rows.first);
+  for (int64_t left = piece->rows.count, count; left > 0; left -= count) {
+    count = netc_lesser(left, conv->out[2] - pixel.at[2]);
+    multiply_line(&tiler, pixel, count);
+    netc_advance_pixel(&pixel, conv->out, count);
+  }
+  if (tiler.tile.rows)
+    run_tile(&tiler, &tiler.tile);
+}
+
+// Where each pixel only meets itself, a batch of images is one long line.
+static void join_lines(netc_windows *windows) {
+  netc_convolution *conv = &windows->conv;
+  int64_t pixels = conv->rows * netc_volume(conv->out), dense[3];
+  netc_dense_strides(dense, conv->out, conv->filters);
+  for (int axis = 0; axis < 3; axis++)
+    if (conv->kernel[axis] != 1 || conv->stride[axis] != 1 || conv->pad[axis] ||
+        conv->in[axis] != conv->out[axis] || windows->y_pixel[axis] != dense[axis] ||
+        windows->y_row != dense[0] * conv->out[0])
+      return;
+  conv->rows = netc_filter_sets(conv);
+  conv->in[0] = conv->out[0] = conv->in[1] = conv->out[1] = 1;
+  conv->in[2] = conv->out[2] = pixels / conv->rows;
+  windows->y_row = conv->out[2] * conv->filters;
+}
+
+static Direct describe(const netc_windows *windows) {
   const netc_convolution *conv = &windows->conv;
   int64_t channels = conv->channels / conv->groups, sets = netc_filter_sets(conv);
-  bool taps_touch = conv->groups == 1 && conv->dilation[2] == 1;
-  netc_blocking blocking = {.batches = sets * conv->groups,
+  int64_t groups = netc_product_groups(conv);
+  bool taps_touch = conv->groups == 1 && conv->dilation[2] == 1, depthwise = netc_is_depthwise(conv);
+  netc_blocking blocking = {.batches = sets * groups,
                             .m = conv->rows / sets * netc_volume(conv->out),
-                            .n = conv->filters / conv->groups,
+                            .n = conv->filters / groups,
                             .k = netc_volume(conv->kernel) * channels,
                             .run = taps_touch ? conv->kernel[2] * channels : channels,
                             .parts = 1,
-                            .pack = pack_filters,
+                            .groups = groups,
+                            .packed = windows->fusion.packed ? windows->w : NULL,
+                            .epilogue = windows->fusion.epilogue,
+                            .pack = depthwise ? pack_depthwise_filters : pack_filters,
                             .multiply = multiply_windows};
-  Direct direct = {blocking, windows, channels};
+  return (Direct){blocking, *windows, channels, depthwise};
+}
+
+void netc_convolve_windows(const netc_run *run, const netc_windows *windows) {
+  Direct direct = describe(windows);
+  join_lines(&direct.windows);
   netc_multiply_blocks(run, &direct.blocking);
+}
+
+void netc_pack_windows(const netc_run *run, const netc_windows *windows, netc_real *packed) {
+  Direct direct = describe(windows);
+  netc_pack_blocks(run, &direct.blocking, packed);
 }

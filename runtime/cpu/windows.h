@@ -10,19 +10,22 @@ typedef struct {
   netc_convolution conv;
   const netc_real *x, *w;
   netc_real *y;
-  int64_t w_group, w_tap[3], w_channel,
-      w_filter; // w_channel is 1 and the taps are in order, or w_filter is 1
+  int64_t w_group, w_tap[3], w_channel, w_filter; // w_filter is 1, or w_channel is and the taps are in order
   int64_t y_row, y_pixel[3];
-  bool packed; // whether w is a packed [taps and channels, filters] instead
-  netc_epilogue epilogue;
+  netc_fusion fusion; // an epilogue needs a y that is dense
 } netc_windows;
 
 void netc_convolve_windows(const netc_run *run, const netc_windows *windows);
+void netc_pack_windows(const netc_run *run, const netc_windows *windows, netc_real *packed);
 
 // For a convolution that netc_suits_winograd, with a y that is dense.
 void netc_convolve_by_winograd(const netc_run *run, const netc_windows *windows, void *workspace);
+
+// These two give the filters' gradient in netc_grad_filter_parts parts, one after another.
 void netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
-                                  const netc_real *dy, netc_real *dw, void *workspace);
+                                  const netc_real *dy, netc_real *partials);
+void netc_grad_depthwise_filter(const netc_run *run, const netc_convolution *conv, const netc_real *x,
+                                const netc_real *dy, netc_real *partials);
 
 // A pixel of a batch of images.
 typedef struct {
@@ -72,6 +75,15 @@ static inline netc_pixel netc_tap_shift(const netc_convolution *conv, int64_t ta
 static inline bool netc_line_is_inside(const netc_convolution *conv, netc_pixel corner, netc_pixel shift) {
   return (uint64_t)(corner.at[0] + shift.at[0]) < (uint64_t)conv->in[0] &&
          (uint64_t)(corner.at[1] + shift.at[1]) < (uint64_t)conv->in[1];
+}
+
+// Which of `count` output pixels find `width` pixels inside a line of x, where the first one looks at `start`.
+static inline netc_range netc_pixels_inside(const netc_convolution *conv, int64_t start, int64_t count,
+                                            int64_t width) {
+  int64_t stride = conv->stride[2], room = conv->in[2] - width + 1 - start;
+  int64_t first = start >= 0 ? 0 : netc_pieces(-start, stride);
+  int64_t end = (count - 1) * stride < room ? count : netc_pieces(room, stride);
+  return first < end ? (netc_range){first, end - first} : (netc_range){0, 0};
 }
 
 // In elements from the start of x.

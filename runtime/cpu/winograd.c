@@ -5,8 +5,14 @@
 #include "parallel.h"
 #include "tile.h"
 
-#include <stdlib.h>
-#define TUNE(name, value) ({ static int v; if (!v) v = getenv(#name) ? atoi(getenv(#name)) : value; v; })
+// A task's buffers, together, stay in a level-2 cache of 1 MB.
+enum {
+  SUMS = 12288 / sizeof(netc_real),       // at each point
+  OWN_DEPTH = 256 / sizeof(netc_real),    // the channels summed at a time, where a task transforms the filters
+  SHARED_DEPTH = 512 / sizeof(netc_real), // and where it does not
+  SHARED_PATCHES = 24                     // enough to hide the reading of shared filters
+};
+
 
 typedef struct {
   const netc_windows *windows;
@@ -49,9 +55,9 @@ static void transform_filters(netc_real *points, const netc_windows *windows, co
                               netc_real *spare) {
   int64_t channels = windows->conv.channels, depth = block->channels.count, filters = block->filters.count;
   int64_t width = netc_round_up(filters, NETC_LANES), stride = filter_point_stride(block), step = width;
-  const netc_real *w = windows->w + block->set * windows->w_group;
+  const netc_real *w = windows->w + block->set * (windows->fusion.packed ? netc_packed_count(1, TAPS * TAPS * channels, windows->conv.filters) : windows->w_group);
   netc_square taps;
-  if (windows->packed) {
+  if (windows->fusion.packed) {
     w += block->filters.first * TAPS * TAPS * channels + block->channels.first * width;
     taps = netc_whole_square(TAPS * channels * width, channels * width, TAPS);
   } else {
@@ -59,7 +65,7 @@ static void transform_filters(netc_real *points, const netc_windows *windows, co
     taps = netc_whole_square(windows->w_tap[1], windows->w_tap[2], TAPS);
     step = windows->w_channel;
   }
-  if (!windows->packed && windows->w_filter != 1) {
+  if (!windows->fusion.packed && windows->w_filter != 1) {
     for (int tap = 0; tap < TAPS * TAPS; tap++)
       netc_pack(spare, TAPS * TAPS * depth, filters, (netc_range){tap * depth, depth},
                 (netc_matrix){w + tap * taps.across, 1, windows->w_filter});
@@ -96,7 +102,7 @@ static void transform_outputs(const netc_windows *windows, const netc_real *poin
     int64_t earlier = netc_lesser(row, patch.at[2]) * PATCH; // this task's pixels on the same lines
     int64_t length = earlier + target.columns.count;
     for (int64_t line = 0; line < target.lines.count; line++)
-      netc_finish(windows->epilogue, (netc_range){pixel - earlier + line * conv->out[2], length}, filters);
+      netc_finish(windows->fusion.epilogue, (netc_range){pixel - earlier + line * conv->out[2], length}, filters);
   }
 }
 
@@ -174,15 +180,14 @@ static void convolve_share(const void *context, int64_t task, netc_real *scratch
 // Whatever tasks share is transformed again by each, so they are as large as the cache and the threads allow.
 static void cut_into_tasks(Winograd *winograd, int threads) {
   const netc_convolution *conv = &winograd->windows->conv;
-  int64_t sums = TUNE(SUMS, 12288) / sizeof(netc_real); // at each point
   int64_t panels = netc_pieces(conv->filters, NETC_PANEL), tiles = netc_pieces(winograd->patches, NETC_TILE_ROWS);
-  int64_t width = netc_lesser(netc_round_up(conv->filters, NETC_LANES), winograd->shared ? TUNE(WIDE, 128) : 64);
-  int64_t patches = sums / netc_greater(width, winograd->depth);
+  int64_t width = netc_lesser(netc_round_up(conv->filters, NETC_LANES), winograd->shared ? 128 : 64);
+  int64_t patches = SUMS / netc_greater(width, winograd->depth);
   if (winograd->shared)
-    patches = netc_lesser(patches, TUNE(MOST, 24));
+    patches = netc_lesser(patches, SHARED_PATCHES);
   winograd->patch_shares = netc_pieces(tiles, netc_greater(patches / NETC_TILE_ROWS, 1));
   patches = netc_lesser(netc_pieces(tiles, winograd->patch_shares) * NETC_TILE_ROWS, winograd->patches);
-  winograd->filter_shares = netc_pieces(panels, netc_greater(sums / patches / NETC_PANEL, 1));
+  winograd->filter_shares = netc_pieces(panels, netc_greater(SUMS / patches / NETC_PANEL, 1));
   while (netc_loads_are_uneven(netc_filter_sets(conv) * winograd->patch_shares * winograd->filter_shares, threads)) {
     bool by_patches = winograd->shared || winograd->filter_shares == panels;
     if (by_patches && winograd->patch_shares < tiles)
@@ -197,7 +202,7 @@ static void cut_into_tasks(Winograd *winograd, int threads) {
 void netc_convolve_by_winograd(const netc_run *run, const netc_windows *windows, void *workspace) {
   const netc_convolution *conv = &windows->conv;
   bool shares = netc_winograd_shares_filters(conv);
-  int64_t sets = netc_filter_sets(conv), deepest = (shares ? TUNE(DEEP, 512) : TUNE(SHALLOW, 256)) / sizeof(netc_real);
+  int64_t sets = netc_filter_sets(conv), deepest = shares ? SHARED_DEPTH : OWN_DEPTH;
   Winograd winograd = {.windows = windows,
                        .patches = netc_winograd_patches(conv),
                        .depth = netc_round_up(netc_even_size(conv->channels, deepest), 16),

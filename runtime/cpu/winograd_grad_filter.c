@@ -2,12 +2,13 @@
 // keeps the sums of some filters and channels in the cache, and transforms them to taps at its end.
 #include "winograd.h"
 
-#include "blocks.h"
+#include "parallel.h"
+#include "tile.h"
 
-#include <stdlib.h>
-#define TUNE(name, value) ({ static int v; if (!v) v = getenv(#name) ? atoi(getenv(#name)) : value; v; })
-enum { BLOCK = 256 / sizeof(netc_real) }; // a task's filters, and its channels
-#define DEPTH TUNE(WDEPTH, 40)
+enum {
+  BLOCK = 256 / sizeof(netc_real), // a task's filters, and its channels
+  DEPTH = 40                       // the patches that it transforms at a time
+};
 
 typedef struct {
   const netc_convolution *conv;
@@ -86,13 +87,11 @@ static void sum_share(const void *context, int64_t task, netc_real *scratch) {
 }
 
 void netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
-                                  const netc_real *dy, netc_real *dw, void *workspace) {
+                                  const netc_real *dy, netc_real *partials) {
   int64_t sets = netc_filter_sets(conv), parts = netc_grad_filter_parts(conv);
-  Gradient gradient = {conv, x, dy, parts > 1 ? workspace : dw, parts, netc_pieces(conv->filters, TUNE(FB, BLOCK)),
+  Gradient gradient = {conv, x, dy, partials, parts, netc_pieces(conv->filters, BLOCK),
                        netc_pieces(conv->channels, BLOCK)};
   int threads = netc_threads_for(run, 16 * sets * netc_winograd_patches(conv) * netc_filter_size(conv));
   netc_parallel(run, threads, parts * sets * gradient.filter_shares * gradient.channel_shares, sum_share,
                 &gradient);
-  if (parts > 1)
-    netc_add_parts(run, workspace, parts, sets * netc_filter_size(conv), dw);
 }

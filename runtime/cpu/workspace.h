@@ -18,6 +18,15 @@ static inline size_t netc_parts_bytes(int64_t parts, int64_t sums, size_t real_b
   return parts > 1 ? (size_t)(parts * sums) * real_bytes : 0;
 }
 
+// The elements of some packed matrices, whatever the width of the processor's vectors.
+static inline int64_t netc_packed_count(int64_t matrices, int64_t depth, int64_t columns) {
+  return matrices * depth * netc_round_up(columns, NETC_WIDEST_VECTOR);
+}
+
+static inline int64_t netc_packed_matmul_count(const netc_product *product) {
+  return netc_packed_count(product->batches, product->k, product->n);
+}
+
 static inline size_t netc_matmul_workspace(const netc_product *product, size_t real_bytes) {
   int64_t sums = product->batches * product->m * product->n;
   return netc_parts_bytes(netc_sum_parts(sums, product->k), sums, real_bytes);
@@ -30,6 +39,21 @@ static inline int64_t netc_filter_sets(const netc_convolution *conv) {
 // The elements of one set of filters.
 static inline int64_t netc_filter_size(const netc_convolution *conv) {
   return conv->filters * netc_volume(conv->kernel) * (conv->channels / conv->groups);
+}
+
+static inline bool netc_is_depthwise(const netc_convolution *conv) {
+  return conv->groups > 1 && conv->groups == conv->channels && conv->groups == conv->filters;
+}
+
+// How many products a set of filters makes. Depthwise filters are the columns of one.
+static inline int64_t netc_product_groups(const netc_convolution *conv) {
+  return netc_is_depthwise(conv) ? 1 : conv->groups;
+}
+
+static inline int64_t netc_packed_conv_count(const netc_convolution *conv) {
+  int64_t groups = netc_product_groups(conv);
+  return netc_packed_count(netc_filter_sets(conv) * groups, netc_filter_size(conv) / conv->filters,
+                           conv->filters / groups);
 }
 
 // The convolution of dy that gives dx, at a stride and dilation of 1.
@@ -68,7 +92,7 @@ static inline bool netc_winograd_shares_filters(const netc_convolution *conv) {
 static inline size_t netc_conv_workspace(const netc_convolution *conv, size_t real_bytes) {
   if (!netc_suits_winograd(conv) || !netc_winograd_shares_filters(conv))
     return 0;
-  // The padding between points is at most half of a block that is 32 by 2, or that is the last.
+  // The extra channels make room for the gaps between points.
   int64_t channels = conv->channels + conv->channels / 2 + 32;
   return (size_t)(36 * channels * netc_round_up(conv->filters, NETC_WIDEST_VECTOR)) * real_bytes;
 }

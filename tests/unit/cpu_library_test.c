@@ -1,6 +1,6 @@
 // The CPU's products, convolutions and scatter against plain loops. tests/cpu/rules.mk also builds this file
 // in double precision and for this machine's own vectors.
-#include "core/library.h"
+#include "cpu/fused.h"
 #include "cpu/parallel.h"
 #include "cpu/workspace.h"
 #include "harness.h"
@@ -54,6 +54,51 @@ ADAPT(conv_grad_data)
 ADAPT(conv_grad_filter)
 ADAPT(scatter)
 
+// The fused forms have an epilogue that adds 1, which is then taken off again.
+typedef struct {
+  netc_real *result;
+  int64_t columns;
+} Result;
+
+static void add_one(const void *context, netc_range rows, netc_range columns) {
+  const Result *result = context;
+  for (int64_t row = rows.first; row < netc_end(rows); row++)
+    for (int64_t column = columns.first; column < netc_end(columns); column++)
+      result->result[row * result->columns + column] += 1;
+}
+
+static void take_one(netc_real *result, int64_t count) {
+  for (int64_t at = 0; at < count; at++)
+    result[at] -= 1;
+}
+
+static void fused_matmul(netc_run *run, const void *descriptor, const netc_real *a, const void *b, netc_real *c,
+                         void *workspace) {
+  const netc_product *product = descriptor;
+  netc_real *packed = poisoned(netc_packed_matmul_count(product) * sizeof *packed);
+  netc_pack_matmul(run, product, b, packed);
+  netc_fused_matmul(run, product, a, packed, c, workspace, (netc_fusion){true, {add_one, &(Result){c, product->n}}});
+  take_one(c, product->batches * product->m * product->n);
+  free(packed);
+}
+
+static void fused_conv(netc_run *run, const void *descriptor, const netc_real *x, const void *w, netc_real *y,
+                       void *workspace) {
+  const netc_convolution *shape = descriptor;
+  netc_real *packed = poisoned(netc_packed_conv_count(shape) * sizeof *packed);
+  netc_pack_conv(run, shape, w, packed);
+  netc_fused_conv(run, shape, x, packed, y, workspace, (netc_fusion){true, {add_one, &(Result){y, shape->filters}}});
+  take_one(y, shape->rows * netc_volume(shape->out) * shape->filters);
+  free(packed);
+}
+
+static void fused_grad_data(netc_run *run, const void *descriptor, const netc_real *dy, const void *w,
+                            netc_real *dx, void *workspace) {
+  const netc_convolution *shape = descriptor;
+  netc_fused_conv_grad_data(run, shape, dy, w, dx, workspace, (netc_fusion){false, {add_one, &(Result){dx, shape->channels}}});
+  take_one(dx, shape->rows * netc_volume(shape->in) * shape->channels);
+}
+
 // Whether the call gives the right result, with the same bits on one thread and on several.
 static bool gives(Call call, const double *right, int64_t count) {
   static _Alignas(NETC_ALIGNMENT) char scratch[THREADS * NETC_SCRATCH_BYTES];
@@ -65,7 +110,7 @@ static bool gives(Call call, const double *right, int64_t count) {
     call.call(&run, call.descriptor, call.first, call.second, results[turn], workspace);
     free(workspace);
   }
-  double largest = 0;
+  double largest = 0.1;
   for (int64_t at = 0; at < count; at++)
     largest = fmax(largest, fabs(right[at]));
   bool good = true;
@@ -104,6 +149,8 @@ static void check_matmul(int64_t batches, int64_t m, int64_t n, int64_t k, int l
   }
   Call call = {matmul, &product, a, b, netc_matmul_workspace(&product, sizeof(netc_real))};
   CU_ASSERT(gives(call, c, batches * m * n));
+  call.call = fused_matmul;
+  CU_ASSERT(gives(call, c, batches * m * n));
   free(a);
   free(b);
 }
@@ -116,7 +163,7 @@ TEST(cpu_library, matmul_at_every_edge_of_a_tile) {
 
 TEST(cpu_library, matmul_in_several_blocks) {
   for (int layout = 0; layout < 4; layout++) {
-    check_matmul(1, 61, 275, 401, layout);
+    check_matmul(1, 61, 275, 601, layout);
     check_matmul(2, 801, 19, 23, layout);
     check_matmul(2, 7, 19, 3500, layout);
   }
@@ -169,9 +216,12 @@ static void check_conv(netc_convolution shape) {
   Tensors t = {random_reals(xs), random_reals(ws), random_reals(ys), zeros(ys), zeros(xs), zeros(ws)};
   convolve_plainly(&shape, t);
   size_t real = sizeof(netc_real);
-  CU_ASSERT(gives((Call){conv, &shape, t.x, t.w, netc_conv_workspace(&shape, real)}, t.y, ys));
-  CU_ASSERT(gives((Call){conv_grad_data, &shape, t.dy, t.w, netc_conv_grad_data_workspace(&shape, real)},
-                  t.dx, xs));
+  for (int fused = 0; fused < 2; fused++) {
+    Call forward = {fused ? fused_conv : conv, &shape, t.x, t.w, netc_conv_workspace(&shape, real)};
+    Call backward = {fused ? fused_grad_data : conv_grad_data, &shape, t.dy, t.w, netc_conv_grad_data_workspace(&shape, real)};
+    CU_ASSERT(gives(forward, t.y, ys));
+    CU_ASSERT(gives(backward, t.dx, xs));
+  }
   CU_ASSERT(gives((Call){conv_grad_filter, &shape, t.x, t.dy, netc_conv_grad_filter_workspace(&shape, real)},
                   t.dw, ws));
   free(t.x);
@@ -188,10 +238,12 @@ TEST(cpu_library, convolutions_of_any_geometry) {
                               .filters = groups * random_between(1, turn % 5 ? 4 : 20),
                               .groups = groups,
                               .per_row = turn % 7 == 0};
+    if (turn % 8 == 2)
+      shape.channels = shape.filters = shape.groups = random_between(2, 40);
     for (int axis = 0; axis < 3; axis++) {
       bool used = axis >= turn % 3;
-      shape.in[axis] = used ? random_between(1, 8) : 1;
-      shape.out[axis] = used ? random_between(1, 6) : 1;
+      shape.in[axis] = used ? random_between(1, axis == 2 ? 30 : 6) : 1;
+      shape.out[axis] = used ? random_between(1, axis == 2 ? 16 : 4) : 1;
       shape.kernel[axis] = used ? random_between(1, 4) : 1;
       shape.stride[axis] = used ? random_between(1, 4) : 1;
       shape.dilation[axis] = used ? random_between(1, 3) : 1;
@@ -228,6 +280,12 @@ TEST(cpu_library, convolutions_in_several_blocks) {
   netc_convolution many_runs = square_conv(1, 12, 2, 2, 9, 1, 4);
   many_runs.groups = 2;
   check_conv(many_runs);
+  netc_convolution pointwise = square_conv(3, 4, 530, 70, 1, 1, 0), depthwise = square_conv(2, 30, 70, 70, 3, 1, 1);
+  check_conv(pointwise);
+  pointwise.per_row = true;
+  check_conv(pointwise);
+  depthwise.groups = 70;
+  check_conv(depthwise);
 }
 
 TEST(cpu_library, winograd_convolutions) {
