@@ -6,7 +6,7 @@ enum {
   PACKED_BYTES = NETC_LANES * sizeof(netc_real) * 4 << 10, // of b: 128 KB with AVX2, to stay in level 2
   TASK_ROWS = 768,                                         // enough to pay for packing b
   BAND_ROWS = 8 * NETC_TILE_ROWS,                          // meet every panel of a piece before the next do
-  BAND_RESULTS = 6 << 10, // or more of them, until they have this many
+  BAND_RESULTS = 6 << 10,                                  // or more of them, until they have this many
   SUM_CHUNK = 1024
 };
 
@@ -73,7 +73,8 @@ static void multiply_in_bands(const netc_blocking *blocking, netc_piece piece, b
   int64_t end = netc_end(piece.rows);
   int64_t height = BAND_ROWS * netc_greater(BAND_RESULTS / BAND_ROWS / piece.columns.count, 1);
   int64_t first_row = piece.batch / blocking->groups * blocking->m;
-  netc_range columns = {piece.batch % blocking->groups * blocking->n + piece.columns.first, piece.columns.count};
+  netc_range columns = {piece.batch % blocking->groups * blocking->n + piece.columns.first,
+                        piece.columns.count};
   for (; piece.rows.first < end; piece.rows.first += piece.rows.count) {
     piece.rows.count = end - piece.rows.first < height + height / 2 ? end - piece.rows.first : height;
     blocking->multiply(blocking, &piece);
@@ -113,7 +114,9 @@ static void multiply_share(const void *context, int64_t task, netc_real *scratch
 
 void netc_multiply_blocks(const netc_run *run, const netc_blocking *blocking) {
   int64_t results = blocking->batches * blocking->m * blocking->n;
-  int threads = netc_threads_for(run, 2 * blocking->batches * (blocking->m + 8) * netc_round_up(blocking->n, NETC_WIDEST_VECTOR) * (blocking->k + 16));
+  int threads =
+      netc_threads_for(run, 2 * blocking->batches * (blocking->m + 8) *
+                                netc_round_up(blocking->n, NETC_WIDEST_VECTOR) * (blocking->k + 16));
   Layout layout = {.blocking = blocking};
   cut_depth(&layout);
   cut_result(&layout, threads);
@@ -137,12 +140,14 @@ static void pack_panel(const void *context, int64_t task, netc_real *scratch) {
   netc_piece piece = {.batch = task / panels,
                       .columns = netc_share(blocking->n, NETC_PANEL, task % panels, panels),
                       .depth = {0, blocking->k}};
-  blocking->pack(blocking, &piece, packing->packed + panel_offset(blocking, piece.batch, piece.columns.first));
+  blocking->pack(blocking, &piece,
+                 packing->packed + panel_offset(blocking, piece.batch, piece.columns.first));
 }
 
 void netc_pack_blocks(const netc_run *run, const netc_blocking *blocking, netc_real *packed) {
   netc_parallel(run, netc_threads_for(run, 16 * blocking->batches * blocking->k * blocking->n),
-                blocking->batches * netc_pieces(blocking->n, NETC_PANEL), pack_panel, &(Packing){blocking, packed});
+                blocking->batches * netc_pieces(blocking->n, NETC_PANEL), pack_panel,
+                &(Packing){blocking, packed});
 }
 
 typedef struct {
@@ -158,7 +163,8 @@ static void finish_band(const void *context, int64_t band, netc_real *scratch) {
 }
 
 void netc_finish_all(const netc_run *run, netc_epilogue epilogue, int64_t rows, int64_t columns) {
-  Finishing finishing = {epilogue, rows, columns, netc_lesser(netc_pieces(rows * columns, BAND_RESULTS), rows)};
+  Finishing finishing = {epilogue, rows, columns,
+                         netc_lesser(netc_pieces(rows * columns, BAND_RESULTS), rows)};
   if (epilogue.apply)
     netc_parallel(run, netc_threads_for(run, 32 * rows * columns), finishing.bands, finish_band, &finishing);
 }

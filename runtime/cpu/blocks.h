@@ -22,8 +22,8 @@ typedef struct {
 typedef struct netc_blocking netc_blocking;
 struct netc_blocking {
   int64_t batches, m, n, k;
-  int64_t run;   // k is made of runs this long; a piece has whole runs, or lies within one
-  int64_t parts; // from netc_sum_parts, or 1: k is cut this many ways, whose sums meet in `partials`
+  int64_t run;    // k is made of runs this long; a piece has whole runs, or lies within one
+  int64_t parts;  // from netc_sum_parts, or 1: k is cut this many ways, whose sums meet in `partials`
   int64_t groups; // this many products in a row lie side by side, as the epilogue sees them
   netc_real *c, *partials;
   const netc_real *packed; // all of b from netc_pack_blocks, or NULL to pack a piece at a time

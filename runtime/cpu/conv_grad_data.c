@@ -45,8 +45,8 @@ static bool describe_phase(netc_windows *windows, const netc_convolution *conv, 
   return true;
 }
 
-static void convolve_phases(netc_run *run, const netc_convolution *conv, const netc_real *dy, const netc_real *w,
-                            netc_real *dx) {
+static void convolve_phases(netc_run *run, const netc_convolution *conv, const netc_real *dy,
+                            const netc_real *w, netc_real *dx) {
   int64_t phases[3];
   for (int axis = 0; axis < 3; axis++)
     phases[axis] = netc_lesser(conv->stride[axis], conv->in[axis]);

@@ -90,7 +90,8 @@ void netc_conv_grad_filter(netc_run *run, const netc_convolution *conv, const ne
   int64_t sets = netc_filter_sets(conv), pixels = conv->rows / sets * netc_volume(conv->out);
   int64_t parts = netc_grad_filter_parts(conv);
   if (netc_suits_winograd(conv) || netc_is_depthwise(conv)) {
-    (conv->groups > 1 ? netc_grad_depthwise_filter : netc_grad_filter_by_winograd)(run, conv, x, dy, parts > 1 ? workspace : dw);
+    (conv->groups > 1 ? netc_grad_depthwise_filter
+                      : netc_grad_filter_by_winograd)(run, conv, x, dy, parts > 1 ? workspace : dw);
     if (parts > 1)
       netc_add_parts(run, workspace, parts, sets * netc_filter_size(conv), dw);
     return;
@@ -101,7 +102,7 @@ void netc_conv_grad_filter(netc_run *run, const netc_convolution *conv, const ne
                             .k = pixels,
                             .run = pixels,
                             .parts = parts,
-.groups = 1,
+                            .groups = 1,
                             .c = dw,
                             .partials = workspace,
                             .pack = pack_windows,

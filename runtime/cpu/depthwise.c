@@ -10,13 +10,15 @@ NETC_INLINE void weigh_columns(const netc_tile *tile, int64_t repeat, int64_t co
   for (int64_t run = 0; run < tile->runs; run++, b += width)
     NETC_UNROLLED (int row = 0; row < NETC_TILE_ROWS; row++)
       NETC_UNROLLED (int vector = 0; vector < vectors; vector++)
-        sums[row][vector] = netc_multiply_add(netc_lanes_at(tile->a[run][row] + at + vector * NETC_LANES, lanes),
-                                              netc_vector_at(b + vector * NETC_LANES), sums[row][vector]);
+        sums[row][vector] =
+            netc_multiply_add(netc_lanes_at(tile->a[run][row] + at + vector * NETC_LANES, lanes),
+                              netc_vector_at(b + vector * NETC_LANES), sums[row][vector]);
   NETC_UNROLLED (int row = 0; row < NETC_TILE_ROWS; row++)
     NETC_UNROLLED (int vector = 0; vector < vectors; vector++)
       if (row < tile->rows) {
         netc_real *c = tile->c[row] + repeat * tile->c_repeat + column + vector * NETC_LANES;
-        netc_put_lanes(c, tile->adds ? sums[row][vector] + netc_lanes_at(c, lanes) : sums[row][vector], lanes);
+        netc_put_lanes(c, tile->adds ? sums[row][vector] + netc_lanes_at(c, lanes) : sums[row][vector],
+                       lanes);
       }
 }
 

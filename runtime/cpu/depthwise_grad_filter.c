@@ -46,8 +46,9 @@ static void sum_taps(const Gradient *gradient, netc_range lines, netc_range chan
                   reached[tap].first * step + channels.first;
       int64_t dy = (line * conv->out[2] + reached[tap].first) * conv->channels + channels.first;
       for (int64_t at = 0; at < channels.count; at += NETC_LANES)
-        *(netc_vector *)&sums[tap][at] += sum_along_line(gradient->x + x + at, step, gradient->dy + dy + at,
-                                                         conv->channels, reached[tap].count, channels.count - at);
+        *(netc_vector *)&sums[tap][at] +=
+            sum_along_line(gradient->x + x + at, step, gradient->dy + dy + at, conv->channels,
+                           reached[tap].count, channels.count - at);
     }
     netc_advance_pixel(&pixel, conv->out, conv->out[2]);
   }

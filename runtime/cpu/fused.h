@@ -1,5 +1,5 @@
-// The CPU's own forms of the library's calls: they can take weights that were packed beforehand, and hand each
-// block of the result to generated code while it is still in the cache.
+// The CPU's own forms of the library's calls: they can take weights that were packed beforehand, and hand
+// each block of the result to generated code while it is still in the cache.
 #ifndef NETC_CPU_FUSED_H
 #define NETC_CPU_FUSED_H
 

@@ -27,10 +27,10 @@ typedef struct {
   int64_t runs, run, a_step; // the depth is `runs` runs of `run` elements, which are a_step apart
   const netc_real *b;        // packed
   netc_real *c[NETC_TILE_ROWS];
-  int64_t rows, columns; // the columns may be any number of panels
+  int64_t rows, columns;               // the columns may be any number of panels
   int64_t repeats, a_repeat, c_repeat; // this many such tiles, and how far each is from the one before
-  int64_t turn; // how many tiles have met this b before
-  bool adds;             // whether it adds to c
+  int64_t turn;                        // how many tiles have met this b before
+  bool adds;                           // whether it adds to c
 } netc_tile;
 
 void netc_multiply_tile(const netc_tile *tile);
@@ -55,8 +55,8 @@ typedef struct {
 
 void netc_multiply_block(const netc_block *block);
 
-// Sets the rows and repeats of the next tiles, out of the rows left. A thin tile is slow, so the last tiles are
-// each one row short instead.
+// Sets the rows and repeats of the next tiles, out of the rows left. A thin tile is slow, so the last tiles
+// are each one row short instead.
 static inline void netc_choose_tiles(netc_tile *tile, int64_t left) {
   int64_t tiles = netc_pieces(left, NETC_TILE_ROWS);
   for (tile->rows = NETC_TILE_ROWS; (tile->rows - 1) * tiles >= left;)

@@ -38,7 +38,8 @@ static void pack_filters(const netc_blocking *blocking, const netc_piece *piece,
       windows->w + piece->batch * windows->w_group + piece->columns.first * windows->w_filter;
   for (netc_range rows = {0}; rows.first < piece->depth.count; rows.first += rows.count) {
     int64_t k = piece->depth.first + rows.first, channel = k % direct->channels;
-    netc_matrix b = {w + tap_offset(windows, k / direct->channels) + channel * windows->w_channel, windows->w_channel, windows->w_filter};
+    netc_matrix b = {w + tap_offset(windows, k / direct->channels) + channel * windows->w_channel,
+                     windows->w_channel, windows->w_filter};
     rows.count = piece->depth.count - rows.first;
     if (windows->w_channel != 1)
       rows.count = netc_lesser(rows.count, direct->channels - channel);
@@ -46,7 +47,8 @@ static void pack_filters(const netc_blocking *blocking, const netc_piece *piece,
   }
 }
 
-static void pack_depthwise_filters(const netc_blocking *blocking, const netc_piece *piece, netc_real *packed) {
+static void pack_depthwise_filters(const netc_blocking *blocking, const netc_piece *piece,
+                                   netc_real *packed) {
   const netc_windows *windows = &((const Direct *)blocking)->windows;
   int64_t depth = piece->depth.count, columns = piece->columns.count;
   const netc_real *w = windows->w + (piece->batch * blocking->n + piece->columns.first) * windows->w_group;
@@ -61,7 +63,8 @@ static void pack_depthwise_filters(const netc_blocking *blocking, const netc_pie
 static void describe_runs(Runs *runs, const Direct *direct, const netc_piece *piece) {
   const netc_convolution *conv = runs->conv = &direct->windows.conv;
   int64_t run = direct->blocking.run;
-  runs->x = direct->windows.x + (direct->depthwise ? piece->columns.first : piece->batch % conv->groups * direct->channels);
+  runs->x = direct->windows.x +
+            (direct->depthwise ? piece->columns.first : piece->batch % conv->groups * direct->channels);
   runs->length = netc_lesser(run, piece->depth.count);
   runs->count = piece->depth.count / runs->length;
   runs->skipped = piece->depth.first % run;
@@ -142,7 +145,8 @@ static void multiply_line(Tiler *tiler, netc_pixel pixel, int64_t count) {
   const netc_convolution *conv = tiler->runs.conv;
   netc_pixel corner = netc_window_corner(conv, pixel);
   netc_range inner = {0, 0};
-  if ((uint64_t)corner.at[0] < (uint64_t)tiler->runs.room[0] && (uint64_t)corner.at[1] < (uint64_t)tiler->runs.room[1])
+  if ((uint64_t)corner.at[0] < (uint64_t)tiler->runs.room[0] &&
+      (uint64_t)corner.at[1] < (uint64_t)tiler->runs.room[1])
     inner = netc_pixels_inside(conv, corner.at[2], count, (conv->kernel[2] - 1) * conv->dilation[2] + 1);
   inner.count -= inner.count % NETC_TILE_ROWS;
   add_loose_pixels(tiler, pixel, inner.first);
@@ -178,7 +182,8 @@ static void multiply_windows(const netc_blocking *blocking, const netc_piece *pi
                            .a_repeat = NETC_TILE_ROWS * conv->stride[2] * conv->channels,
                            .c_repeat = NETC_TILE_ROWS * windows->y_pixel[2],
                            .adds = piece->adds};
-  netc_pixel pixel = netc_pixel_at(conv->out, piece->batch / blocking->groups * blocking->m + piece->rows.first);
+  netc_pixel pixel =
+      netc_pixel_at(conv->out, piece->batch / blocking->groups * blocking->m + piece->rows.first);
   for (int64_t left = piece->rows.count, count; left > 0; left -= count) {
     count = netc_lesser(left, conv->out[2] - pixel.at[2]);
     multiply_line(&tiler, pixel, count);

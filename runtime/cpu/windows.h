@@ -77,7 +77,8 @@ static inline bool netc_line_is_inside(const netc_convolution *conv, netc_pixel 
          (uint64_t)(corner.at[1] + shift.at[1]) < (uint64_t)conv->in[1];
 }
 
-// Which of `count` output pixels find `width` pixels inside a line of x, where the first one looks at `start`.
+// Which of `count` output pixels find `width` pixels inside a line of x, where the first one looks at
+// `start`.
 static inline netc_range netc_pixels_inside(const netc_convolution *conv, int64_t start, int64_t count,
                                             int64_t width) {
   int64_t stride = conv->stride[2], room = conv->in[2] - width + 1 - start;

@@ -7,17 +7,16 @@
 
 // A task's buffers, together, stay in a level-2 cache of 1 MB.
 enum {
-  SUMS = 12288 / sizeof(netc_real),       // at each point
-  OWN_DEPTH = 256 / sizeof(netc_real),    // the channels summed at a time, where a task transforms the filters
+  SUMS = 12288 / sizeof(netc_real),    // at each point
+  OWN_DEPTH = 256 / sizeof(netc_real), // the channels summed at a time, where a task transforms the filters
   SHARED_DEPTH = 512 / sizeof(netc_real), // and where it does not
   SHARED_PATCHES = 24                     // enough to hide the reading of shared filters
 };
 
-
 typedef struct {
   const netc_windows *windows;
-  int64_t patches;           // of one set of filters
-  int64_t depth;             // the channels that are summed at a time
+  int64_t patches; // of one set of filters
+  int64_t depth;   // the channels that are summed at a time
   int64_t patch_shares, filter_shares;
   netc_real *shared; // all the filters' points, or NULL where each task transforms those that it needs
 } Winograd;
@@ -55,7 +54,10 @@ static void transform_filters(netc_real *points, const netc_windows *windows, co
                               netc_real *spare) {
   int64_t channels = windows->conv.channels, depth = block->channels.count, filters = block->filters.count;
   int64_t width = netc_round_up(filters, NETC_LANES), stride = filter_point_stride(block), step = width;
-  const netc_real *w = windows->w + block->set * (windows->fusion.packed ? netc_packed_count(1, TAPS * TAPS * channels, windows->conv.filters) : windows->w_group);
+  const netc_real *w =
+      windows->w + block->set * (windows->fusion.packed
+                                     ? netc_packed_count(1, TAPS * TAPS * channels, windows->conv.filters)
+                                     : windows->w_group);
   netc_square taps;
   if (windows->fusion.packed) {
     w += block->filters.first * TAPS * TAPS * channels + block->channels.first * width;
@@ -76,8 +78,8 @@ static void transform_filters(netc_real *points, const netc_windows *windows, co
   for (int64_t channel = 0; channel < depth; channel++)
     for (int64_t at = 0; at < filters; at += NETC_LANES) {
       taps.lanes = filters - at;
-      netc_transform_square(netc_points_of_taps, points + channel * width + at, netc_square_of_points(stride), SIDE,
-                            w + channel * step + at, taps, TAPS);
+      netc_transform_square(netc_points_of_taps, points + channel * width + at, netc_square_of_points(stride),
+                            SIDE, w + channel * step + at, taps, TAPS);
     }
 }
 
@@ -102,7 +104,8 @@ static void transform_outputs(const netc_windows *windows, const netc_real *poin
     int64_t earlier = netc_lesser(row, patch.at[2]) * PATCH; // this task's pixels on the same lines
     int64_t length = earlier + target.columns.count;
     for (int64_t line = 0; line < target.lines.count; line++)
-      netc_finish(windows->fusion.epilogue, (netc_range){pixel - earlier + line * conv->out[2], length}, filters);
+      netc_finish(windows->fusion.epilogue, (netc_range){pixel - earlier + line * conv->out[2], length},
+                  filters);
   }
 }
 
@@ -136,8 +139,9 @@ static void convolve_share(const void *context, int64_t task, netc_real *scratch
   int64_t set = task / winograd->filter_shares / winograd->patch_shares;
   netc_range filters =
       netc_share(conv->filters, NETC_PANEL, task % winograd->filter_shares, winograd->filter_shares);
-  netc_range patches = netc_share(winograd->patches, NETC_TILE_ROWS,
-                                  task / winograd->filter_shares % winograd->patch_shares, winograd->patch_shares);
+  netc_range patches =
+      netc_share(winograd->patches, NETC_TILE_ROWS, task / winograd->filter_shares % winograd->patch_shares,
+                 winograd->patch_shares);
   patches.first += set * winograd->patches;
 
   int64_t width = netc_round_up(filters.count, NETC_LANES);
@@ -180,7 +184,8 @@ static void convolve_share(const void *context, int64_t task, netc_real *scratch
 // Whatever tasks share is transformed again by each, so they are as large as the cache and the threads allow.
 static void cut_into_tasks(Winograd *winograd, int threads) {
   const netc_convolution *conv = &winograd->windows->conv;
-  int64_t panels = netc_pieces(conv->filters, NETC_PANEL), tiles = netc_pieces(winograd->patches, NETC_TILE_ROWS);
+  int64_t panels = netc_pieces(conv->filters, NETC_PANEL),
+          tiles = netc_pieces(winograd->patches, NETC_TILE_ROWS);
   int64_t width = netc_lesser(netc_round_up(conv->filters, NETC_LANES), winograd->shared ? 128 : 64);
   int64_t patches = SUMS / netc_greater(width, winograd->depth);
   if (winograd->shared)
@@ -188,7 +193,8 @@ static void cut_into_tasks(Winograd *winograd, int threads) {
   winograd->patch_shares = netc_pieces(tiles, netc_greater(patches / NETC_TILE_ROWS, 1));
   patches = netc_lesser(netc_pieces(tiles, winograd->patch_shares) * NETC_TILE_ROWS, winograd->patches);
   winograd->filter_shares = netc_pieces(panels, netc_greater(SUMS / patches / NETC_PANEL, 1));
-  while (netc_loads_are_uneven(netc_filter_sets(conv) * winograd->patch_shares * winograd->filter_shares, threads)) {
+  while (netc_loads_are_uneven(netc_filter_sets(conv) * winograd->patch_shares * winograd->filter_shares,
+                               threads)) {
     bool by_patches = winograd->shared || winograd->filter_shares == panels;
     if (by_patches && winograd->patch_shares < tiles)
       winograd->patch_shares++;
@@ -213,5 +219,6 @@ void netc_convolve_by_winograd(const netc_run *run, const netc_windows *windows,
     netc_parallel(run, threads,
                   netc_pieces(conv->channels, winograd.depth) * netc_pieces(conv->filters, NETC_PANEL),
                   share_filter_block, &winograd);
-  netc_parallel(run, threads, sets * winograd.patch_shares * winograd.filter_shares, convolve_share, &winograd);
+  netc_parallel(run, threads, sets * winograd.patch_shares * winograd.filter_shares, convolve_share,
+                &winograd);
 }

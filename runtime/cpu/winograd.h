@@ -65,8 +65,8 @@ NETC_INLINE void netc_taps_of_points(netc_vector *w, const netc_vector *from) {
   w[2] = from[5] + NEAR_SCALE * NEAR * NEAR * near + FAR_SCALE * FAR * FAR * far;
 }
 
-// Where a square of vectors lies: an image's pixels, a filter's taps, or the points. What is absent of it reads
-// as 0 and is not written.
+// Where a square of vectors lies: an image's pixels, a filter's taps, or the points. What is absent of it
+// reads as 0 and is not written.
 typedef struct {
   int64_t down, across;      // strides
   netc_range lines, columns; // those present
@@ -95,7 +95,8 @@ NETC_INLINE bool netc_square_is_whole(netc_square square, int side) {
 // Transforms along both axes, from a square of one side to that of another. Where either is not whole, it
 // passes through a spare one that is.
 NETC_INLINE void netc_transform_square(netc_transform *transform, netc_real *to, netc_square target,
-                                       int to_side, const netc_real *from, netc_square source, int from_side) {
+                                       int to_side, const netc_real *from, netc_square source,
+                                       int from_side) {
   netc_vector spare[SIDE][SIDE], half[SIDE][SIDE], before[SIDE], after[SIDE];
   const netc_square spare_square = netc_square_of_points(NETC_LANES);
   if (!netc_square_is_whole(source, from_side)) {
@@ -166,7 +167,8 @@ typedef struct {
 
 // About the part of an image that the patches after these will touch.
 static inline netc_lookahead netc_look_past(const netc_convolution *conv, netc_range patches,
-                                            const netc_real *image, const int64_t sizes[3], int64_t channels) {
+                                            const netc_real *image, const int64_t sizes[3],
+                                            int64_t channels) {
   int64_t grid[3], pixel_bytes = channels * (int64_t)sizeof *image;
   netc_patch_grid(grid, conv);
   int64_t bytes = netc_volume(sizes) * pixel_bytes, image_patches = netc_volume(grid);

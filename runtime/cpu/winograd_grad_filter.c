@@ -17,8 +17,8 @@ typedef struct {
   int64_t parts, filter_shares, channel_shares;
 } Gradient;
 
-static void transform_dy(netc_real *points, int64_t point_stride, const Gradient *gradient, netc_range patches,
-                         netc_range filters) {
+static void transform_dy(netc_real *points, int64_t point_stride, const Gradient *gradient,
+                         netc_range patches, netc_range filters) {
   const netc_convolution *conv = gradient->conv;
   netc_square target = netc_square_of_points(point_stride);
   int64_t grid[3], width = netc_round_up(filters.count, NETC_LANES);
@@ -27,10 +27,12 @@ static void transform_dy(netc_real *points, int64_t point_stride, const Gradient
   for (int64_t row = 0; row < patches.count; row++, netc_advance_pixel(&patch, grid, 1)) {
     netc_pixel corner = netc_patch_corner(patch);
     netc_square source = netc_pixels_from(corner, PATCH, conv->out, conv->filters);
-    const netc_real *from = gradient->dy + netc_pixel_index(conv->out, corner) * conv->filters + filters.first;
+    const netc_real *from =
+        gradient->dy + netc_pixel_index(conv->out, corner) * conv->filters + filters.first;
     for (int64_t at = 0; at < filters.count; at += NETC_LANES) {
       source.lanes = filters.count - at;
-      netc_transform_square(netc_points_of_outputs, points + row * width + at, target, SIDE, from + at, source, PATCH);
+      netc_transform_square(netc_points_of_outputs, points + row * width + at, target, SIDE, from + at,
+                            source, PATCH);
     }
   }
 }
@@ -58,12 +60,14 @@ static void sum_share(const void *context, int64_t task, netc_real *scratch) {
                                   gradient->filter_shares);
   netc_range part = netc_share(set_patches, 1, result / sets, gradient->parts);
 
-  int64_t x_width = netc_round_up(channels.count, NETC_LANES), dy_width = netc_round_up(filters.count, NETC_LANES);
+  int64_t x_width = netc_round_up(channels.count, NETC_LANES),
+          dy_width = netc_round_up(filters.count, NETC_LANES);
   int64_t depth = netc_even_size(part.count, DEPTH), sums_stride = netc_point_stride(filters.count * x_width);
   int64_t x_stride = netc_point_stride(depth * x_width), dy_stride = netc_point_stride(depth * dy_width);
   netc_real *sums = scratch, *x = sums + POINTS * sums_stride, *dy = x + POINTS * x_stride;
   for (int64_t done = 0; done < part.count; done += depth) {
-    netc_range patches = {result % sets * set_patches + part.first + done, netc_lesser(depth, part.count - done)};
+    netc_range patches = {result % sets * set_patches + part.first + done,
+                          netc_lesser(depth, part.count - done)};
     netc_transform_inputs(x, x_stride, conv, gradient->x, patches, channels, true);
     transform_dy(dy, dy_stride, gradient, patches, filters);
     netc_lookahead next_x = netc_look_past(conv, patches, gradient->x, conv->in, conv->channels);
@@ -89,8 +93,8 @@ static void sum_share(const void *context, int64_t task, netc_real *scratch) {
 void netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
                                   const netc_real *dy, netc_real *partials) {
   int64_t sets = netc_filter_sets(conv), parts = netc_grad_filter_parts(conv);
-  Gradient gradient = {conv, x, dy, partials, parts, netc_pieces(conv->filters, BLOCK),
-                       netc_pieces(conv->channels, BLOCK)};
+  Gradient gradient = {
+      conv, x, dy, partials, parts, netc_pieces(conv->filters, BLOCK), netc_pieces(conv->channels, BLOCK)};
   int threads = netc_threads_for(run, 16 * sets * netc_winograd_patches(conv) * netc_filter_size(conv));
   netc_parallel(run, threads, parts * sets * gradient.filter_shares * gradient.channel_shares, sum_share,
                 &gradient);

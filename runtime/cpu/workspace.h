@@ -78,7 +78,8 @@ static inline int64_t netc_winograd_patches(const netc_convolution *conv) {
 // There must be enough channels and pixels to pay for the transforms.
 static inline bool netc_suits_winograd(const netc_convolution *conv) {
   for (int axis = 1; axis < 3; axis++)
-    if (conv->kernel[axis] != 3 || conv->stride[axis] != 1 || conv->dilation[axis] != 1 || conv->out[axis] < 3)
+    if (conv->kernel[axis] != 3 || conv->stride[axis] != 1 || conv->dilation[axis] != 1 ||
+        conv->out[axis] < 3)
       return false;
   bool flat = conv->in[0] == 1 && conv->out[0] == 1 && conv->kernel[0] == 1 && conv->pad[0] == 0;
   return flat && conv->groups == 1 && conv->channels >= 12 && netc_winograd_patches(conv) >= 6;

@@ -72,12 +72,13 @@ static void take_one(netc_real *result, int64_t count) {
     result[at] -= 1;
 }
 
-static void fused_matmul(netc_run *run, const void *descriptor, const netc_real *a, const void *b, netc_real *c,
-                         void *workspace) {
+static void fused_matmul(netc_run *run, const void *descriptor, const netc_real *a, const void *b,
+                         netc_real *c, void *workspace) {
   const netc_product *product = descriptor;
   netc_real *packed = poisoned(netc_packed_matmul_count(product) * sizeof *packed);
   netc_pack_matmul(run, product, b, packed);
-  netc_fused_matmul(run, product, a, packed, c, workspace, (netc_fusion){true, {add_one, &(Result){c, product->n}}});
+  netc_fused_matmul(run, product, a, packed, c, workspace,
+                    (netc_fusion){true, {add_one, &(Result){c, product->n}}});
   take_one(c, product->batches * product->m * product->n);
   free(packed);
 }
@@ -87,7 +88,8 @@ static void fused_conv(netc_run *run, const void *descriptor, const netc_real *x
   const netc_convolution *shape = descriptor;
   netc_real *packed = poisoned(netc_packed_conv_count(shape) * sizeof *packed);
   netc_pack_conv(run, shape, w, packed);
-  netc_fused_conv(run, shape, x, packed, y, workspace, (netc_fusion){true, {add_one, &(Result){y, shape->filters}}});
+  netc_fused_conv(run, shape, x, packed, y, workspace,
+                  (netc_fusion){true, {add_one, &(Result){y, shape->filters}}});
   take_one(y, shape->rows * netc_volume(shape->out) * shape->filters);
   free(packed);
 }
@@ -95,7 +97,8 @@ static void fused_conv(netc_run *run, const void *descriptor, const netc_real *x
 static void fused_grad_data(netc_run *run, const void *descriptor, const netc_real *dy, const void *w,
                             netc_real *dx, void *workspace) {
   const netc_convolution *shape = descriptor;
-  netc_fused_conv_grad_data(run, shape, dy, w, dx, workspace, (netc_fusion){false, {add_one, &(Result){dx, shape->channels}}});
+  netc_fused_conv_grad_data(run, shape, dy, w, dx, workspace,
+                            (netc_fusion){false, {add_one, &(Result){dx, shape->channels}}});
   take_one(dx, shape->rows * netc_volume(shape->in) * shape->channels);
 }
 
@@ -218,7 +221,8 @@ static void check_conv(netc_convolution shape) {
   size_t real = sizeof(netc_real);
   for (int fused = 0; fused < 2; fused++) {
     Call forward = {fused ? fused_conv : conv, &shape, t.x, t.w, netc_conv_workspace(&shape, real)};
-    Call backward = {fused ? fused_grad_data : conv_grad_data, &shape, t.dy, t.w, netc_conv_grad_data_workspace(&shape, real)};
+    Call backward = {fused ? fused_grad_data : conv_grad_data, &shape, t.dy, t.w,
+                     netc_conv_grad_data_workspace(&shape, real)};
     CU_ASSERT(gives(forward, t.y, ys));
     CU_ASSERT(gives(backward, t.dx, xs));
   }
@@ -280,7 +284,8 @@ TEST(cpu_library, convolutions_in_several_blocks) {
   netc_convolution many_runs = square_conv(1, 12, 2, 2, 9, 1, 4);
   many_runs.groups = 2;
   check_conv(many_runs);
-  netc_convolution pointwise = square_conv(3, 4, 530, 70, 1, 1, 0), depthwise = square_conv(2, 30, 70, 70, 3, 1, 1);
+  netc_convolution pointwise = square_conv(3, 4, 530, 70, 1, 1, 0),
+                   depthwise = square_conv(2, 30, 70, 70, 3, 1, 1);
   check_conv(pointwise);
   pointwise.per_row = true;
   check_conv(pointwise);
