@@ -134,17 +134,26 @@ golden: all
 
 OUR_CODE = $(shell find $(wildcard compiler runtime tests examples) -path tests/golden -prune -o -type f \
   \( -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp' \) -print)
-# The others need the CUDA Toolkit, or the header of an emitted library.
-TIDY_CODE = $(filter-out runtime/cuda/% runtime/mpi/cuda.c examples/% tests/commands/%,$(filter %.c,$(OUR_CODE)))
+CUDA_HEADERS = $(dir $(wildcard $(or $(CUDA_HOME),/usr/local/cuda)/include/cuda_runtime_api.h))
+CUDA_CODE = runtime/cuda/% runtime/mpi/cuda.c tests/library/gpu.c
+TIDY_CODE = $(filter-out $(if $(CUDA_HEADERS),,$(CUDA_CODE)),$(filter %.c,$(OUR_CODE)))
+TIDY_FLAGS = $(LANGUAGE) $(addprefix -isystem ,$(CUDA_HEADERS) $(EMITTED) $(shell mpicc -showme:incdirs))
+
+# Programs that embed a net need its header.
+EMBEDDED_NETS = examples/fashion.net examples/generate/writer.net tests/library/tiny.net
+EMITTED = $(EMBEDDED_NETS:%.net=$(BUILD)/tidy/emitted/%)
+$(patsubst %,$(BUILD)/tidy/%.ok,$(filter examples/% tests/library/%,$(TIDY_CODE))): | $(EMITTED)
+$(BUILD)/tidy/emitted/%: %.net $(BUILD)/netc
+	@$(BUILD)/netc emit $< -o $@ --target cpu && touch $@
 
 lint: $(TIDY_CODE:%=$(BUILD)/tidy/%.ok)
 	@clang-format --dry-run -Werror $(OUR_CODE)
 
-$(BUILD)/tidy/runtime/mpi/%: LANGUAGE += $(addprefix -isystem ,$(shell mpicc -showme:incdirs))
+$(BUILD)/tidy/runtime/cuda/%: TIDY_FLAGS += -DNETC_COMPUTE_CAPABILITY=90
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(GRAMMAR_HEADERS)
 	@mkdir -p $(@D)
-	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
+	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(WARNINGS) -fno-caret-diagnostics
 	@touch $@
 
 format:
@@ -187,4 +196,4 @@ deb: all
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(addprefix $(BUILD)/,*/*.d */*/*.d tidy/*/*/*.d))
+-include $(wildcard $(addprefix $(BUILD)/,*/*.d */*/*.d tidy/*/*.d tidy/*/*/*.d tidy/*/*/*/*.d))

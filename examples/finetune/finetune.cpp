@@ -70,7 +70,8 @@ void finetune(const char *trained, const char *image_path, const char *label_pat
   Model model(steps);
   model.load(trained);
   for (int64_t step = 0; step < steps; step++) {
-    const float loss = model.train_step(&images[step * FASHION_IMAGE_ELEMENTS], &labels[step * FASHION_BATCH]);
+    const float loss =
+        model.train_step(&images[step * FASHION_IMAGE_ELEMENTS], &labels[step * FASHION_BATCH]);
     std::cout << "step " << step + 1 << " of " << steps << ": loss " << loss << '\n';
   }
   model.save(tuned);

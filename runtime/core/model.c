@@ -22,6 +22,10 @@ const char *netc_error(const netc_model *model) {
                   : "there is no model: too little memory, or a wrong option (see options.message)";
 }
 
+const char *netc_choices(netc_model *model) {
+  return model ? netc_device_choices(&model->run) : "";
+}
+
 netc_run *netc_run_of(netc_model *model) {
   return &model->run;
 }

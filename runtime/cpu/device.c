@@ -64,6 +64,11 @@ size_t netc_device_own_bytes(const netc_run *run) {
   return (size_t)run->threads * NETC_SCRATCH_BYTES;
 }
 
+const char *netc_device_choices(netc_run *run) {
+  (void)run;
+  return "";
+}
+
 bool netc_device_reaches(netc_run *run, const void *pointer) {
   (void)run;
   return pointer != NULL;

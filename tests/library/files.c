@@ -1,4 +1,5 @@
-// Trains, and saves to trained.safetensors. With an argument, it instead checks that those weights are baked in.
+// Trains, and saves to trained.safetensors. With an argument, it instead checks that those weights are baked
+// in.
 #include <string.h>
 
 #include "reference.h"

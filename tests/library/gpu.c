@@ -17,7 +17,8 @@ static tiny_inputs input_at(int place) {
 
 static int predict_at(tiny_model *model, int place) {
   const tiny_inputs in = input_at(place);
-  return tiny_predict(model, TINY_BATCH, &in, &(tiny_outputs){.logits = (float *)(outputs + place * PLACE_BYTES)});
+  return tiny_predict(model, TINY_BATCH, &in,
+                      &(tiny_outputs){.logits = (float *)(outputs + place * PLACE_BYTES)});
 }
 
 static void copy(void *to, const void *from, size_t bytes) {

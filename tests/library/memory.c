@@ -8,7 +8,8 @@ static long attempts, alive, failing_attempt = -1;
 void *__real_malloc(size_t bytes), *__wrap_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t bytes), *__wrap_calloc(size_t count, size_t bytes);
 void *__real_realloc(void *memory, size_t bytes), *__wrap_realloc(void *memory, size_t bytes);
-void *__real_aligned_alloc(size_t alignment, size_t bytes), *__wrap_aligned_alloc(size_t alignment, size_t bytes);
+void *__real_aligned_alloc(size_t alignment, size_t bytes),
+    *__wrap_aligned_alloc(size_t alignment, size_t bytes);
 void __real_free(void *memory), __wrap_free(void *memory);
 
 static bool grants(bool is_new) {

@@ -67,8 +67,8 @@ static inline bool are_right(const Weights *weights, const float *x, const float
     for (int at = 0; at < HIDDEN; at++)
       hidden[at] = fmaxf(dot(weights->hidden_weight[at], x, FEATURES, weights->hidden_bias[at]), 0);
     for (int at = 0; at < CLASSES; at++)
-      is_right &=
-          fabsf(dot(weights->logits_weight[at], hidden, HIDDEN, weights->logits_bias[at]) - logits[at]) < 1e-5f;
+      is_right &= fabsf(dot(weights->logits_weight[at], hidden, HIDDEN, weights->logits_bias[at]) -
+                        logits[at]) < 1e-5f;
   }
   return is_right;
 }
