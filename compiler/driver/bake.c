@@ -7,8 +7,9 @@
 
 static netc_state describe_weight(const Plan *plan, const State *weight) {
   const netc_type real = plan->target->precision == PRECISION_F64 ? NETC_TYPE_F64 : NETC_TYPE_F32;
-  netc_state state = {
-      .tensor = {weight->name, weight->type == TYPE_FLOAT ? real : NETC_TYPE_I32, weight->shape.rank}};
+  netc_state state = {.tensor = {.name = weight->name,
+                                 .type = weight->type == TYPE_FLOAT ? real : NETC_TYPE_I32,
+                                 .rank = weight->shape.rank}};
   for (int axis = 0; axis < weight->shape.rank; axis++) {
     state.tensor.shape[axis] = weight->shape.dims[axis];
     state.strides[axis] = plan->state_strides[weight->slot][axis];

@@ -66,7 +66,7 @@ static void write_port_macros(Writer *out, const Interface *interface, const Por
   for (int axis = 0; axis < shape.rank; axis++)
     write_line(out, "#define %s_DIM%d %" PRId64, macro, axis, shape.dims[axis]);
   write_line(out, "#define %s_ELEMENTS %" PRId64, macro, shape_count(shape));
-  if (port->batched)
+  if (port->batched && interface->net->batch)
     write_line(out, "#define %s_PER_ROW %" PRId64, macro, shape_count(shape) / interface->net->batch);
   write_blank_line(out);
 }

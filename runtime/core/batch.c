@@ -68,7 +68,7 @@ static int bind_data(const Batch *batch) {
   netc_run *run = &model->run;
   for (int slot = 0; slot < netc_description.input_count; slot++) {
     const netc_port *port = &batch->program->inputs[slot];
-    run->inputs[slot] = port->used ? batch->inputs[slot] : NULL;
+    run->inputs[slot] = port->used && batch->inputs ? batch->inputs[slot] : NULL;
     if (!port->used || (serves_in_place(batch, port->tensor, run->inputs[slot]) &&
                         !is_overwritten(batch, port->tensor, run->inputs[slot])))
       continue;
