@@ -34,10 +34,6 @@ int64_t netc_count(int rank, const int64_t *shape) {
   return count;
 }
 
-size_t netc_tensor_bytes(const netc_tensor *tensor) {
-  return (size_t)netc_count(tensor->rank, tensor->shape) * (size_t)netc_element_of(tensor->type).width;
-}
-
 netc_shape_text netc_format_shape(int rank, const int64_t *shape) {
   netc_shape_text result = {"["};
   size_t length = 1;

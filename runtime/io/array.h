@@ -2,7 +2,7 @@
 #ifndef NETC_IO_ARRAY_H
 #define NETC_IO_ARRAY_H
 
-#include "../core/net.h"
+#include "../core/tensor.h"
 #include "problem.h"
 
 typedef enum { NETC_UNSIGNED, NETC_SIGNED, NETC_IEEE, NETC_BFLOAT, NETC_E4M3, NETC_E5M2 } netc_encoding;
@@ -31,7 +31,6 @@ bool netc_is_float(netc_element element);
 
 // The product of the sizes, or -1 where one is negative or the product is more than any file holds.
 int64_t netc_count(int rank, const int64_t *shape);
-size_t netc_tensor_bytes(const netc_tensor *tensor);
 netc_shape_text netc_format_shape(int rank, const int64_t *shape);
 netc_array netc_array_of(const netc_tensor *tensor, const void *elements);
 

@@ -1,7 +1,10 @@
 #include "classes.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "formats.h"
 
 enum { MOST_CLASSES = 1000000 };
 
@@ -67,4 +70,35 @@ json_t *netc_settle_classes(netc_numbering *numbering, int32_t *labels, int64_t 
 
 void netc_end_numbering(netc_numbering *numbering) {
   json_decref(numbering->numbers);
+}
+
+static netc_bytes without_final_spaces(netc_bytes text) {
+  while (text.size && isspace(text.bytes[text.size - 1]))
+    text.size--;
+  return text;
+}
+
+static bool add_lines(json_t *list, netc_bytes text, const char *path, netc_problem *problem) {
+  for (size_t start = 0, length; start < text.size; start += length + 1) {
+    const unsigned char *end = memchr(text.bytes + start, '\n', text.size - start);
+    length = end ? (size_t)(end - text.bytes) - start : text.size - start;
+    netc_bytes name = without_final_spaces((netc_bytes){text.bytes + start, length});
+    size_t line = json_array_size(list) + 1;
+    if (line > MOST_CLASSES)
+      return NETC_REFUSE(problem, "%s has more classes than the limit of %d", path, MOST_CLASSES);
+    if (!name.size || json_array_append_new(list, json_stringn((const char *)name.bytes, name.size)) != 0)
+      return NETC_REFUSE(problem, "%s: line %zu is %s", path, line, name.size ? "not UTF-8" : "empty");
+  }
+  return true;
+}
+
+json_t *netc_read_class_names(const char *path, netc_problem *problem) {
+  netc_file file;
+  json_t *list = json_array();
+  bool read = netc_open_file(&file, path, problem) &&
+              add_lines(list, without_final_spaces(netc_skip_byte_order_mark(file.content)), path, problem);
+  netc_close_file(&file);
+  if (!read)
+    json_decref(list);
+  return read ? list : NULL;
 }

@@ -22,4 +22,7 @@ bool netc_number_class(netc_numbering *numbering, const char *word, int32_t *num
 json_t *netc_settle_classes(netc_numbering *numbering, int32_t *labels, int64_t count);
 void netc_end_numbering(netc_numbering *numbering);
 
+// Reads a text file of one name a line. Returns a new list, or NULL.
+json_t *netc_read_class_names(const char *path, netc_problem *problem);
+
 #endif

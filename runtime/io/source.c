@@ -134,13 +134,13 @@ static bool open_tensor(netc_source *source, const char *name, netc_problem *pro
                    NETC_REFUSE(problem, "%s, tensor '%s': %s", source->path, name, problem->text));
 }
 
-static bool is_folder(const char *path) {
+bool netc_is_folder(const char *path) {
   struct stat status;
   return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 bool netc_extend_source(netc_source *source, const char *path, netc_problem *problem) {
-  if (!(is_folder(path) ? netc_add_folder : netc_add_image)(&source->album, path, problem))
+  if (!(netc_is_folder(path) ? netc_add_folder : netc_add_image)(&source->album, path, problem))
     return false;
   source->rows = source->album.count;
   return source->input->batched || source->rows == 1 ||
@@ -155,6 +155,10 @@ static bool open_images(netc_source *source, netc_problem *problem) {
                        "%s: the input '%s' has rows of %s, but an image needs [1, 3 or 4, height, width]",
                        source->path, input->name, netc_format_shape(row_rank(input), row_shape(input)).text);
   return netc_extend_source(source, source->path, problem);
+}
+
+bool netc_takes_labels(const netc_tensor *input) {
+  return input->batched && input->type == NETC_TYPE_I32 && netc_count(row_rank(input), row_shape(input)) == 1;
 }
 
 static bool open_labels(netc_source *source, json_t *known_classes, netc_problem *problem) {
@@ -192,9 +196,9 @@ bool netc_open_source(netc_source *source, const netc_request *request, netc_pro
   source->row_bytes = (size_t)source->row_elements * (size_t)netc_element_of(input->type).width;
   if (netc_has_extension(source->path, ".safetensors"))
     return open_tensor(source, request->part ? request->part : input->name, problem);
-  if (!is_folder(source->path))
+  if (!netc_is_folder(source->path))
     return open_file(source, request, problem);
-  if (input->batched && input->type == NETC_TYPE_I32 && source->row_elements == 1)
+  if (netc_takes_labels(input))
     return open_labels(source, request->known_classes, problem);
   return open_images(source, problem);
 }

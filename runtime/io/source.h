@@ -33,6 +33,11 @@ typedef struct {
 bool netc_open_source(netc_source *source, const netc_request *request, netc_problem *problem);
 void netc_close_source(netc_source *source);
 
+bool netc_is_folder(const char *path);
+
+// Whether a folder gives this input its subfolders as classes, and not its images.
+bool netc_takes_labels(const netc_tensor *input);
+
 // Adds an image or a folder of them to a source of images.
 bool netc_extend_source(netc_source *source, const char *path, netc_problem *problem);
 

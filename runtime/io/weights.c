@@ -7,6 +7,19 @@ typedef struct {
   void *buffer;
 } Reading;
 
+static const char format_key[] = "netc.format", format_version[] = "1";
+
+json_t *netc_new_metadata(void) {
+  return json_pack("{s:s}", format_key, format_version);
+}
+
+bool netc_check_format(const netc_safetensors *file, netc_problem *problem) {
+  const char *version = json_string_value(json_object_get(file->metadata, format_key));
+  return !version || strcmp(version, format_version) == 0 ||
+         NETC_REFUSE(problem, "%s is in format %.20s, from a later netc; this one reads format %s", file->path,
+                     version, format_version);
+}
+
 void *netc_allocate_state_buffer(void) {
   size_t largest = 1;
   for (int at = 0; at < netc_description.state_count; at++) {
@@ -56,7 +69,7 @@ bool netc_save_weights(netc_model *model, const char *path, json_t *metadata, ne
   int count = 0;
   for (; tensors && count < netc_description.state_count && netc_description.states[count].is_weight; count++)
     tensors[count] = netc_description.states[count].tensor;
-  bool saved = tensors && reading.buffer
+  bool saved = metadata && tensors && reading.buffer
                    ? netc_write_safetensors(path, tensors, count, metadata, supply_weight, &reading, problem)
                    : NETC_REFUSE(problem, "out of memory writing %s", path);
   free(tensors);
@@ -70,7 +83,7 @@ int netc_load(netc_model *model, const char *path) {
   netc_safetensors file;
   netc_problem problem;
   bool loaded =
-      netc_open_safetensors(&file, path, &problem) && netc_load_weights(model, &file, NULL, &problem);
+      netc_open_safetensors(&file, path, &problem) && netc_check_format(&file, &problem) && netc_load_weights(model, &file, NULL, &problem);
   netc_close_safetensors(&file);
   return loaded ? NETC_OK : netc_fail(model, NETC_ERROR_FILE, "%s", problem.text);
 }
@@ -82,7 +95,8 @@ int netc_save(netc_model *model, const char *path) {
   if (status != NETC_OK)
     return status;
   netc_problem problem;
-  return netc_save_weights(model, path, NULL, &problem)
-             ? NETC_OK
-             : netc_fail(model, NETC_ERROR_FILE, "%s", problem.text);
+  json_t *metadata = netc_new_metadata();
+  bool saved = netc_save_weights(model, path, metadata, &problem);
+  json_decref(metadata);
+  return saved ? NETC_OK : netc_fail(model, NETC_ERROR_FILE, "%s", problem.text);
 }
