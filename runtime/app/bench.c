@@ -100,9 +100,10 @@ static bool print_json(Bench *bench) {
   json_t *kernels = json_array();
   for (int at = 0; bench->profile && at < bench->program->step_count; at++) {
     const netc_step *step = &bench->program->steps[at];
-    json_array_append_new(kernels, json_pack("{s:s, s:o?, s:s, s:f, s:f, s:f}", "name", step->name, "source",
-                                             json_string(step->source), "operations", step->operations, "ms",
-                                             time_of_step(bench, at), "bytes", step->bytes, "flops", step->flops));
+    json_array_append_new(kernels,
+                          json_pack("{s:s, s:o?, s:s, s:f, s:f, s:f}", "name", step->name, "source",
+                                    json_string(step->source), "operations", step->operations, "ms",
+                                    time_of_step(bench, at), "bytes", step->bytes, "flops", step->flops));
   }
   if (bench->profile)
     json_object_set(result, "kernels", kernels);
@@ -124,7 +125,8 @@ static void print_profile(const Bench *bench) {
     total += time_of_step(bench, at);
     name_width = length > name_width ? length : name_width;
   }
-  printf("%10s %6s %8s %9s  %-*s  %s\n", "us", "share", "GB/s", "GFLOP/s", name_width, "kernel", "source: operations");
+  printf("%10s %6s %8s %9s  %-*s  %s\n", "us", "share", "GB/s", "GFLOP/s", name_width, "kernel",
+         "source: operations");
   for (int at = 0; at < bench->program->step_count; at++) {
     const netc_step *step = &bench->program->steps[at];
     const double ms = fmax(time_of_step(bench, at), 1e-6);
@@ -150,9 +152,10 @@ static bool print_text(Bench *bench) {
 bool netc_command_bench(netc_session *session) {
   const netc_arguments *arguments = session->arguments;
   Bench bench = {.session = session, .program = &netc_description.programs[arguments->kind]};
-  const bool is_done = netc_make_mock_batch(&bench.batch, session->model, arguments->kind, session->problem) &&
-                       take_samples(&bench) && (!arguments->profile || take_profile(&bench)) &&
-                       (arguments->json ? print_json : print_text)(&bench);
+  const bool is_done =
+      netc_make_mock_batch(&bench.batch, session->model, arguments->kind, session->problem) &&
+      take_samples(&bench) && (!arguments->profile || take_profile(&bench)) &&
+      (arguments->json ? print_json : print_text)(&bench);
   netc_free_mock_batch(&bench.batch);
   free(bench.profile);
   return is_done;

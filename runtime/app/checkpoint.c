@@ -62,7 +62,8 @@ static netc_tensor *list_tensors(int64_t point_count) {
     }
   }
   netc_tensor *extras = tensors + netc_description.state_count;
-  extras[HISTORY] = (netc_tensor){.type = NETC_TYPE_F64, .rank = 2, .shape = {point_count, netc_point_width()}};
+  extras[HISTORY] =
+      (netc_tensor){.type = NETC_TYPE_F64, .rank = 2, .shape = {point_count, netc_point_width()}};
   extras[EPOCH_TOTALS] = (netc_tensor){.type = NETC_TYPE_F64, .rank = 2, .shape = {netc_measure_count(), 2}};
   extras[CHECKSUM] = (netc_tensor){.type = NETC_TYPE_I32};
   for (int at = 0; at < EXTRA_COUNT; at++)
@@ -120,11 +121,11 @@ static json_t *describe_run(const netc_session *session, const netc_course *cour
   for (int word = 0; word < NETC_CONTROL_COUNT; word++)
     if (control_names[word])
       json_object_set_new(control, control_names[word], json_integer(words[word]));
-  json_t *run = json_pack(RUN_FORMAT, "step", (json_int_t)course->step, "steps", (json_int_t)course->steps, "rows",
-                          (json_int_t)course->order.rows, "epoch_rows", (json_int_t)course->order.epoch_rows,
-                          "batch", (json_int_t)netc_description.batch, "seed", (json_int_t)course->order.seed,
-                          "shuffled", (int)course->order.shuffled, "data", (json_int_t)course->fingerprint,
-                          "control", control);
+  json_t *run =
+      json_pack(RUN_FORMAT, "step", (json_int_t)course->step, "steps", (json_int_t)course->steps, "rows",
+                (json_int_t)course->order.rows, "epoch_rows", (json_int_t)course->order.epoch_rows, "batch",
+                (json_int_t)netc_description.batch, "seed", (json_int_t)course->order.seed, "shuffled",
+                (int)course->order.shuffled, "data", (json_int_t)course->fingerprint, "control", control);
   char *text = json_dumps(run, JSON_COMPACT);
   const bool is_whole = json_object_set_new(metadata, run_key, json_string(text)) == 0;
   free(text);
@@ -185,7 +186,8 @@ bool netc_open_checkpoint(netc_session *session) {
                        access(weights, F_OK) == 0 ? "--weights starts a new run from the weights alone"
                                                   : "leave --resume out to start the run");
   return netc_open_safetensors(&session->weights, path, session->problem) &&
-         netc_check_format(&session->weights, session->problem) && check_sum(&session->weights, session->problem);
+         netc_check_format(&session->weights, session->problem) &&
+         check_sum(&session->weights, session->problem);
 }
 
 static bool restore_control(const netc_session *session, json_t *control) {
@@ -210,8 +212,8 @@ static bool restore_run(const netc_session *session, json_t *run, netc_course *c
     return NETC_REFUSE(session->problem, "%s is not a checkpoint", path);
   if (batch != netc_description.batch)
     return NETC_REFUSE(session->problem,
-                       "%s is from a build with batches of %lld; --weights starts a new run from its weights", path,
-                       batch);
+                       "%s is from a build with batches of %lld; --weights starts a new run from its weights",
+                       path, batch);
   course->order = (netc_order){rows, epoch_rows, (uint64_t)seed, shuffled};
   course->fingerprint = fingerprint;
   course->step = step;
@@ -227,22 +229,23 @@ static bool restore_tensors(const netc_session *session, const netc_tensor *tens
   bool fits = json_object_size(file->tensors) == (size_t)netc_description.state_count + EXTRA_COUNT;
   for (int at = 0; fits && at < netc_description.state_count; at++) {
     fits = netc_read_weight(file, &tensors[at], buffer, problem);
-    if (fits && !netc_succeeded(session->model,
-                                netc_write_state(session->model, &netc_description.states[at], buffer), problem))
+    if (fits &&
+        !netc_succeeded(session->model,
+                        netc_write_state(session->model, &netc_description.states[at], buffer), problem))
       return false;
   }
   return (fits && netc_read_weight(file, &extras[HISTORY], course->history, problem) &&
           netc_read_weight(file, &extras[EPOCH_TOTALS], course->epoch_totals, problem)) ||
-         NETC_REFUSE(problem, "%s is from a net with other weights, optimizer or metrics than %s has", file->path,
-                     netc_description.name);
+         NETC_REFUSE(problem, "%s is from a net with other weights, optimizer or metrics than %s has",
+                     file->path, netc_description.name);
 }
 
 bool netc_restore_checkpoint(const netc_session *session, netc_course *course) {
   const netc_safetensors *file = &session->weights;
   json_t *run = json_loads(json_string_value(json_object_get(file->metadata, run_key)), 0, NULL);
   netc_array history;
-  const bool has_run =
-      restore_run(session, run, course) && netc_find_array(file, extra_names[HISTORY], &history, session->problem);
+  const bool has_run = restore_run(session, run, course) &&
+                       netc_find_array(file, extra_names[HISTORY], &history, session->problem);
   json_decref(run);
   if (!has_run)
     return false;

@@ -1,5 +1,6 @@
 // A checkpoint is two safetensors files: FILE has the weights alone, and FILE.resume has all that the run
-// needs to go on, the weights included. Each is replaced in one step, so a kill between the two spoils neither.
+// needs to go on, the weights included. Each is replaced in one step, so a kill between the two spoils
+// neither.
 #ifndef NETC_APP_CHECKPOINT_H
 #define NETC_APP_CHECKPOINT_H
 

@@ -69,8 +69,9 @@ static bool open_by_tensor_names(const Opening *opening, const char *path) {
       opened = !is_wanted(opening, slot) || open_input(opening, slot, path);
     }
   if (opened && !has_input && netc_description.input_count)
-    opened = NETC_REFUSE(opening->problem, "%s has no tensor named as an input is; choose one with %s=%s:TENSOR",
-                         path, netc_description.inputs[0].name, path);
+    opened =
+        NETC_REFUSE(opening->problem, "%s has no tensor named as an input is; choose one with %s=%s:TENSOR",
+                    path, netc_description.inputs[0].name, path);
   netc_close_safetensors(&file);
   return opened;
 }
@@ -140,7 +141,8 @@ static bool count_rows(const Opening *opening) {
     first = first ? first : source;
     if (source && source->rows != first->rows)
       return NETC_REFUSE(opening->problem,
-                         "the inputs differ in rows: '%s' has %" PRId64 " in %s, and '%s' has %" PRId64 " in %s",
+                         "the inputs differ in rows: '%s' has %" PRId64 " in %s, and '%s' has %" PRId64
+                         " in %s",
                          first->input->name, first->rows, first->path, name, source->rows, source->path);
   }
   opening->dataset->rows = first ? first->rows : 0;
@@ -185,8 +187,8 @@ void netc_tell_omissions(const netc_dataset *dataset) {
       netc_tell("note", "left out %" PRId64 " files that are not PNG or JPEG, such as %s", album->stray_count,
                 album->first_stray);
     if (source->unused_bytes)
-      netc_tell("note", "left out the end of %s: %zu of a row's %zu bytes", source->path, source->unused_bytes,
-                source->row_bytes);
+      netc_tell("note", "left out the end of %s: %zu of a row's %zu bytes", source->path,
+                source->unused_bytes, source->row_bytes);
   }
 }
 
@@ -196,7 +198,8 @@ static bool add_to_checksum(const netc_source *source, uLong *checksum, netc_pro
   bool is_read = row || NETC_REFUSE(problem, "out of memory reading %s", source->path);
   for (int sample = 0; is_read && sample < SAMPLED_ROWS; sample++) {
     is_read = netc_read_rows(source, (source->rows - 1) * sample / (SAMPLED_ROWS - 1), 1, row, problem);
-    for (int64_t at = 0; is_read && at < source->row_elements; at += 1 + source->row_elements / SAMPLED_ELEMENTS) {
+    for (int64_t at = 0; is_read && at < source->row_elements;
+         at += 1 + source->row_elements / SAMPLED_ELEMENTS) {
       const float value = (float)netc_load_number(row, source->input->type, at);
       *checksum = crc32(*checksum, (const Bytef *)&value, sizeof value);
     }

@@ -29,8 +29,9 @@ bool netc_command_eval(netc_session *session) {
   if (!means)
     return NETC_REFUSE(session->problem, "out of memory");
   netc_feed feed;
-  const bool is_done = netc_open_feed(&feed, session->model, &session->data, session->data.rows, session->problem) &&
-                       netc_measure(&feed, means, session->problem);
+  const bool is_done =
+      netc_open_feed(&feed, session->model, &session->data, session->data.rows, session->problem) &&
+      netc_measure(&feed, means, session->problem);
   if (is_done)
     (session->arguments->json ? print_json : print_lines)(means);
   netc_close_feed(&feed);

@@ -126,8 +126,8 @@ static bool keep_next_rows(netc_feed *feed, int64_t *done, netc_problem *problem
   const int64_t rows = netc_take_rows(feed, INT64_MAX, problem);
   for (int slot = 0; rows && slot < netc_description.input_count; slot++) {
     const netc_source *source = netc_batched_source(feed->dataset, slot);
-    if (source && !copy(feed, (char *)feed->kept[slot] + (size_t)*done * source->row_bytes, feed->inputs[slot],
-                        (size_t)rows * source->row_bytes, problem))
+    if (source && !copy(feed, (char *)feed->kept[slot] + (size_t)*done * source->row_bytes,
+                        feed->inputs[slot], (size_t)rows * source->row_bytes, problem))
       return false;
   }
   *done += rows;
@@ -156,7 +156,8 @@ static bool make_resident(netc_feed *feed, netc_problem *problem) {
 // The CPU gains nothing from a copy of what is in memory or mapped already.
 static bool is_worth_keeping(const netc_feed *feed, int64_t total_rows) {
   const netc_dataset *dataset = feed->dataset;
-  return total_rows > dataset->rows && (netc_find_images(dataset) || strcmp(netc_description.target, "cpu") != 0) &&
+  return total_rows > dataset->rows &&
+         (netc_find_images(dataset) || strcmp(netc_description.target, "cpu") != 0) &&
          (size_t)dataset->rows * bytes_of_row(dataset) <= netc_room_for_data(netc_run_of(feed->model));
 }
 

@@ -13,9 +13,9 @@ static bool load_slice(const netc_loading *loading, int64_t first, int64_t end, 
     length = length < end - at ? length : end - at;
     for (int slot = 0; slot < netc_description.input_count; slot++) {
       const netc_source *source = netc_batched_source(loading->dataset, slot);
-      if (source && !netc_read_rows(source, row, length,
-                                    loading->memory + loading->offsets[slot] + (size_t)at * source->row_bytes,
-                                    problem))
+      if (source &&
+          !netc_read_rows(source, row, length,
+                          loading->memory + loading->offsets[slot] + (size_t)at * source->row_bytes, problem))
         return false;
     }
   }
@@ -26,7 +26,8 @@ static void *load_slices(void *context) {
   netc_loading *loading = context;
   netc_problem problem;
   for (int64_t first; (first = loading->next_slice++ * loading->slice_rows) < loading->count;) {
-    const int64_t end = first + loading->slice_rows < loading->count ? first + loading->slice_rows : loading->count;
+    const int64_t end =
+        first + loading->slice_rows < loading->count ? first + loading->slice_rows : loading->count;
     if (loading->has_failed)
       break;
     if (!load_slice(loading, first, end, &problem) && !atomic_exchange(&loading->has_failed, true))

@@ -14,7 +14,8 @@ static bool run_command(const netc_arguments *arguments, netc_problem *problem) 
       [NETC_COMMAND_INIT] = netc_command_init,       [NETC_COMMAND_BENCH] = netc_command_bench,
   };
   netc_session session;
-  const bool is_done = netc_open_session(&session, arguments, problem) && commands[arguments->command](&session);
+  const bool is_done =
+      netc_open_session(&session, arguments, problem) && commands[arguments->command](&session);
   netc_close_session(&session);
   return is_done;
 }
@@ -50,8 +51,9 @@ int main(int count, char **words) {
 #ifdef M_ARENA_MAX
   mallopt(M_ARENA_MAX, 4); // each takes 64 MiB of a limit on the address space
 #endif
-  const int status = netc_parse_arguments(&arguments, count, words, &problem) ? run(&arguments, &problem)
-                                                                              : refuse_call(&arguments, &problem);
+  const int status = netc_parse_arguments(&arguments, count, words, &problem)
+                         ? run(&arguments, &problem)
+                         : refuse_call(&arguments, &problem);
   netc_free_arguments(&arguments);
   return status;
 }

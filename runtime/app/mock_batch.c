@@ -45,7 +45,8 @@ static int fill(const netc_mock_batch *batch, int slot, Range range) {
 }
 
 int netc_run_mock_batch(const netc_mock_batch *batch) {
-  return netc_run_batch(batch->model, batch->kind, netc_description.batch, (const void *const *)batch->inputs, NULL);
+  return netc_run_batch(batch->model, batch->kind, netc_description.batch, (const void *const *)batch->inputs,
+                        NULL);
 }
 
 static int try_batch(const netc_mock_batch *batch) {
@@ -61,8 +62,8 @@ static int fill_all(const netc_mock_batch *batch, Range reals, Range integers) {
   return status;
 }
 
-// Gives the input all values from `low` to the highest that it allows, or to the highest found in time. An int
-// that allows any is no index, and gets small values.
+// Gives the input all values from `low` to the highest that it allows, or to the highest found in time. An
+// int that allows any is no index, and gets small values.
 static int widen(const netc_mock_batch *batch, int slot, int64_t low) {
   const bool is_byte = netc_description.inputs[slot].type == NETC_TYPE_U8;
   const double deadline = netc_now() + seconds_to_search;
@@ -77,7 +78,8 @@ static int widen(const netc_mock_batch *batch, int slot, int64_t low) {
       break;
     value = 2 * allowed + 1 < refused / 2 ? 2 * allowed + 1 : (allowed + refused) / 2;
   }
-  return fill(batch, slot, (Range){(double)low, allowed == MOST_IDS - 1 ? (double)low + 2 : (double)allowed + 1});
+  return fill(batch, slot,
+              (Range){(double)low, allowed == MOST_IDS - 1 ? (double)low + 2 : (double)allowed + 1});
 }
 
 static int find_values(const netc_mock_batch *batch) {
@@ -95,8 +97,10 @@ static int find_values(const netc_mock_batch *batch) {
   return status;
 }
 
-bool netc_make_mock_batch(netc_mock_batch *batch, netc_model *model, netc_program_kind kind, netc_problem *problem) {
-  *batch = (netc_mock_batch){model, kind, calloc((size_t)netc_description.input_count + 1, sizeof(void *)), 0};
+bool netc_make_mock_batch(netc_mock_batch *batch, netc_model *model, netc_program_kind kind,
+                          netc_problem *problem) {
+  *batch =
+      (netc_mock_batch){model, kind, calloc((size_t)netc_description.input_count + 1, sizeof(void *)), 0};
   if (!batch->inputs)
     return NETC_REFUSE(problem, "out of memory");
   int status = NETC_OK;

@@ -12,7 +12,8 @@ typedef struct {
 } netc_mock_batch;
 
 // Freeing is safe after a failure.
-bool netc_make_mock_batch(netc_mock_batch *batch, netc_model *model, netc_program_kind kind, netc_problem *problem);
+bool netc_make_mock_batch(netc_mock_batch *batch, netc_model *model, netc_program_kind kind,
+                          netc_problem *problem);
 void netc_free_mock_batch(netc_mock_batch *batch);
 
 // Enqueues the program on the batch. Returns a netc_status.

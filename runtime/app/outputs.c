@@ -76,8 +76,9 @@ static bool check_output(const netc_session *session, const Output *outputs, int
 bool netc_check_outputs(const netc_session *session) {
   const netc_arguments *arguments = session->arguments;
   char *checkpoint = arguments->save ? netc_checkpoint_path(arguments->save) : NULL;
-  const Output outputs[] = {{"--save", arguments->save}, {"--save", checkpoint},      {"--best", arguments->best},
-                            {"--log", arguments->log},   {"--plot", arguments->plot}, {"-o", arguments->output}};
+  const Output outputs[] = {{"--save", arguments->save}, {"--save", checkpoint},
+                            {"--best", arguments->best}, {"--log", arguments->log},
+                            {"--plot", arguments->plot}, {"-o", arguments->output}};
   bool are_fine = true;
   for (int at = 0; are_fine && at < (int)(sizeof outputs / sizeof *outputs); at++)
     are_fine = !outputs[at].path || check_output(session, outputs, at);

@@ -96,8 +96,8 @@ static void draw_curve(const Panel *panel, int column, const char *label, int la
   for (int64_t at = 0; count <= MOST_DOTS && at < panel->course->point_count; at++)
     if (locate(panel, at, column, &x, &y))
       fprintf(panel->out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\" fill=\"%s\"/>\n", x, y, colour);
-  fprintf(panel->out, "<text x=\"%d\" y=\"%d\" text-anchor=\"end\" fill=\"%s\">%s</text>\n", label_x, TOP - 14,
-          colour, label);
+  fprintf(panel->out, "<text x=\"%d\" y=\"%d\" text-anchor=\"end\" fill=\"%s\">%s</text>\n", label_x,
+          TOP - 14, colour, label);
 }
 
 static void draw_panel(FILE *out, const netc_course *course, int measure) {

@@ -59,8 +59,9 @@ static bool write_results(const netc_session *session, netc_feed *feed, int64_t 
 
 static bool give_results(const netc_session *session, int64_t rows) {
   netc_feed feed;
-  const bool is_done = netc_open_feed(&feed, session->model, &session->data, rows, session->problem) &&
-                       (session->arguments->output ? write_results : netc_print_outputs)(session, &feed, rows);
+  const bool is_done =
+      netc_open_feed(&feed, session->model, &session->data, rows, session->problem) &&
+      (session->arguments->output ? write_results : netc_print_outputs)(session, &feed, rows);
   netc_close_feed(&feed);
   return is_done;
 }

@@ -27,8 +27,8 @@ static void add_duration(Text *line, double seconds) {
 
 static void add_measure(Text *line, const char *prefix, int measure, double mean) {
   const bool is_plain = mean == 0 || (fabs(mean) >= 1e-3 && fabs(mean) < 1e5);
-  netc_describe(line, is_plain ? "%s  %s%s %.4f" : "%s  %s%s %.2e", line->text, prefix, netc_measure_name(measure),
-                mean);
+  netc_describe(line, is_plain ? "%s  %s%s %.4f" : "%s  %s%s %.2e", line->text, prefix,
+                netc_measure_name(measure), mean);
 }
 
 static void add_totals(Text *line, const netc_total *totals) {
@@ -102,7 +102,8 @@ bool netc_is_progress_due(const netc_progress *progress) {
 static void show_bar(const netc_progress *progress, const netc_total *totals, const Text *pace) {
   const netc_course *course = progress->course;
   const Text epoch = name_epoch(course);
-  const int room = netc_status_columns() - (int)(strlen(epoch.text) + strlen(pace->text) + strlen(" [] 100%"));
+  const int room =
+      netc_status_columns() - (int)(strlen(epoch.text) + strlen(pace->text) + strlen(" [] 100%"));
   Text measures = {""};
   for (int measure = 0; measure < netc_measure_count(); measure++) {
     Text longer = measures;
@@ -136,8 +137,8 @@ void netc_show_progress(netc_progress *progress, const netc_total *totals) {
 // Of many quick epochs, the first, the last and one a second are printed.
 void netc_show_epoch(netc_progress *progress, const double *validation, bool is_best) {
   const netc_course *course = progress->course;
-  if (epoch_count(course) > MOST_EPOCHS_ALL_PRINTED && course->point_count > 1 && course->step < course->steps &&
-      netc_now() - progress->printed_at < 1)
+  if (epoch_count(course) > MOST_EPOCHS_ALL_PRINTED && course->point_count > 1 &&
+      course->step < course->steps && netc_now() - progress->printed_at < 1)
     return;
   Text line = name_epoch(course);
   add_totals(&line, course->epoch_totals);
@@ -157,6 +158,7 @@ void netc_show_summary(const netc_progress *progress, const char *saved_path) {
   printf(" at step %" PRId64, progress->course->step);
   add_rate(&pace, progress);
   if (progress->timed_steps)
-    printf("; %.4g ms a step,%s", 1e3 * progress->timed_seconds / (double)progress->timed_steps, pace.text + 1);
+    printf("; %.4g ms a step,%s", 1e3 * progress->timed_seconds / (double)progress->timed_steps,
+           pace.text + 1);
   puts("");
 }

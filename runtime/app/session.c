@@ -27,8 +27,9 @@ static bool open_weights(netc_session *session) {
   const netc_arguments *arguments = session->arguments;
   if (arguments->resume)
     return netc_open_checkpoint(session);
-  return !arguments->weights || (netc_open_safetensors(&session->weights, arguments->weights, session->problem) &&
-                                 netc_check_format(&session->weights, session->problem));
+  return !arguments->weights ||
+         (netc_open_safetensors(&session->weights, arguments->weights, session->problem) &&
+          netc_check_format(&session->weights, session->problem));
 }
 
 static bool are_class_lists(json_t *classes) {
@@ -123,7 +124,8 @@ static bool check_prefixes(const netc_session *session) {
     for (int slot = 0; slot < net->state_count && net->states[slot].is_weight; slot++)
       matches |= has_prefix(last = net->states[slot].tensor.name, prefix);
     if (!matches)
-      return NETC_REFUSE(session->problem, "--fresh %s matches no weight; the net's last is %s", prefix, last);
+      return NETC_REFUSE(session->problem, "--fresh %s matches no weight; the net's last is %s", prefix,
+                         last);
   }
   return true;
 }
@@ -152,7 +154,8 @@ static bool load_weights(const netc_session *session) {
   if (!wanted)
     return NETC_REFUSE(session->problem, "out of memory");
   for (int at = 0; at < netc_description.state_count; at++)
-    wanted[at] = netc_description.states[at].is_weight && !is_fresh(session, netc_description.states[at].tensor.name);
+    wanted[at] =
+        netc_description.states[at].is_weight && !is_fresh(session, netc_description.states[at].tensor.name);
   const bool loaded = netc_load_weights(session->model, &session->weights, wanted, session->problem);
   free(wanted);
   if (loaded)
@@ -186,7 +189,8 @@ static bool set_weights(const netc_session *session) {
     return true;
   if (arguments->fresh.count && !(check_prefixes(session) && draw_weights(session)))
     return false;
-  return arguments->weights ? load_weights(session) : !arguments->fresh.count || restore_baked_weights(session);
+  return arguments->weights ? load_weights(session)
+                            : !arguments->fresh.count || restore_baked_weights(session);
 }
 
 bool netc_open_session(netc_session *session, const netc_arguments *arguments, netc_problem *problem) {

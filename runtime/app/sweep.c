@@ -46,7 +46,9 @@ bool netc_check_rows(netc_program_kind kind, int64_t rows, netc_problem *problem
                        "): build the net with -D batch=%" PRId64 " or less",
                        rows, batch, rows);
   return !reason || rows % batch == 0 || kind == NETC_TRAIN || kind == NETC_GRADIENTS ||
-         NETC_REFUSE(problem, "%" PRId64 " rows end in a short batch (%" PRId64 " of %" PRId64 "), which cannot be run: %s",
+         NETC_REFUSE(problem,
+                     "%" PRId64 " rows end in a short batch (%" PRId64 " of %" PRId64
+                     "), which cannot be run: %s",
                      rows, rows % batch, batch, reason);
 }
 

@@ -54,10 +54,12 @@ static bool check_resumed_course(const Training *training, const netc_course *gi
   if (saved->order.rows != given->order.rows || saved->order.epoch_rows != given->order.epoch_rows ||
       saved->fingerprint != given->fingerprint)
     return NETC_REFUSE(training->problem,
-                       "%s was trained on other data, of %" PRId64 " rows; --weights starts a new run from it",
+                       "%s was trained on other data, of %" PRId64
+                       " rows; --weights starts a new run from it",
                        arguments->resume, saved->order.rows);
   if (arguments->seed != NETC_NOT_GIVEN && saved->order.seed != given->order.seed)
-    return NETC_REFUSE(training->problem, "the run of %s has --seed %" PRIu64, arguments->resume, saved->order.seed);
+    return NETC_REFUSE(training->problem, "the run of %s has --seed %" PRIu64, arguments->resume,
+                       saved->order.seed);
   if (arguments->no_shuffle && saved->order.shuffled)
     return NETC_REFUSE(training->problem, "the run of %s is shuffled", arguments->resume);
   return true;
@@ -73,10 +75,10 @@ static bool count_steps(Training *training) {
     course->steps = INT64_MAX;
   if (course->steps > INT32_MAX)
     return NETC_REFUSE(training->problem, "a run has at most %d steps", INT32_MAX);
-  return course->steps >= course->step ||
-         NETC_REFUSE(training->problem,
-                     "%s is at step %" PRId64 ", past the %" PRId64 " asked for: --steps and --epochs count the whole run",
-                     arguments->resume, course->step, course->steps);
+  return course->steps >= course->step || NETC_REFUSE(training->problem,
+                                                      "%s is at step %" PRId64 ", past the %" PRId64
+                                                      " asked for: --steps and --epochs count the whole run",
+                                                      arguments->resume, course->step, course->steps);
 }
 
 static bool tell_model_the_course(const Training *training) {
@@ -119,7 +121,8 @@ static int64_t next_multiple(int64_t step, int64_t period) {
 static int64_t next_report(const Training *training) {
   const netc_course *course = &training->course;
   const int64_t epochs = netc_epoch_of(course, course->steps);
-  const int64_t together = has_validation(training) ? 1 : (epochs + MOST_EPOCH_POINTS - 1) / MOST_EPOCH_POINTS;
+  const int64_t together =
+      has_validation(training) ? 1 : (epochs + MOST_EPOCH_POINTS - 1) / MOST_EPOCH_POINTS;
   return least(next_multiple(course->step, together * course->epoch_steps), course->steps);
 }
 
@@ -136,7 +139,9 @@ static int64_t next_point(const Training *training) {
 
 static double score_of(const Training *training, const double *point) {
   const netc_arguments *arguments = training->arguments;
-  const char *name = arguments->maximize ? arguments->maximize : arguments->minimize ? arguments->minimize : "loss";
+  const char *name = arguments->maximize   ? arguments->maximize
+                     : arguments->minimize ? arguments->minimize
+                                           : "loss";
   const double value = point[netc_validation_column(netc_find_measure(name))];
   return arguments->maximize ? -value : value;
 }
@@ -158,7 +163,8 @@ static bool report_epoch(Training *training, double *point) {
   if (is_best && !netc_save_session_weights(training->session, training->arguments->best))
     return false;
   training->best_score = is_best ? score_of(training, point) : training->best_score;
-  netc_show_epoch(&training->progress, has_validation(training) ? point + netc_validation_column(0) : NULL, is_best);
+  netc_show_epoch(&training->progress, has_validation(training) ? point + netc_validation_column(0) : NULL,
+                  is_best);
   memset(training->course.epoch_totals, 0, (size_t)netc_measure_count() * sizeof(netc_total));
   return true;
 }
@@ -181,7 +187,8 @@ static bool add_point(Training *training, bool ends_epoch) {
   if (!point)
     return NETC_REFUSE(training->problem, "out of memory");
   if (!fetch_totals(training, NULL) ||
-      !succeeded(training, netc_device_zero(run, run->arena + state->offset, netc_tensor_bytes(&state->tensor))))
+      !succeeded(training,
+                 netc_device_zero(run, run->arena + state->offset, netc_tensor_bytes(&state->tensor))))
     return false;
   netc_add_totals(course->epoch_totals, training->table, state->tensor.type);
   point[NETC_POINT_STEP] = (double)course->step;
@@ -211,7 +218,8 @@ static bool explain_failure(const Training *training, int status) {
   int32_t words[NETC_CONTROL_COUNT];
   netc_describe(training->problem, "%s", netc_error(training->model));
   if (status == NETC_ERROR_FAULT && netc_read_control(training->model, words) == NETC_OK)
-    netc_describe(training->problem, "at step %" PRId32 ", %s", words[NETC_STEP] + 1, training->problem->text);
+    netc_describe(training->problem, "at step %" PRId32 ", %s", words[NETC_STEP] + 1,
+                  training->problem->text);
   return false;
 }
 
@@ -269,7 +277,8 @@ static bool open_feeds(Training *training) {
     return NETC_REFUSE(training->problem, "in --val, %s", training->problem->text);
   if (position == end)
     return true;
-  if (!netc_open_feed(&training->feed, training->model, &training->session->data, end - position, training->problem))
+  if (!netc_open_feed(&training->feed, training->model, &training->session->data, end - position,
+                      training->problem))
     return false;
   netc_start_feed(&training->feed, course->order, position, end);
   return true;
@@ -280,7 +289,8 @@ static bool prepare(Training *training) {
   netc_course *course = &training->course;
   const size_t measures = (size_t)netc_measure_count();
   for (int at = 0; at < netc_description.state_count; at++)
-    if (!netc_description.states[at].is_weight && strcmp(netc_description.states[at].tensor.name, "totals") == 0)
+    if (!netc_description.states[at].is_weight &&
+        strcmp(netc_description.states[at].tensor.name, "totals") == 0)
       training->device_totals = &netc_description.states[at];
   training->table = calloc(2 * measures, sizeof(double));
   training->totals = calloc(measures, sizeof(netc_total));
@@ -302,7 +312,8 @@ static bool conclude(Training *training, bool has_run) {
   if (has_run) {
     netc_show_summary(&training->progress, arguments->save);
     return training->course.step == training->course.steps ||
-           NETC_REFUSE(problem, "interrupted; to go on, give the same command with --resume %s", arguments->save);
+           NETC_REFUSE(problem, "interrupted; to go on, give the same command with --resume %s",
+                       arguments->save);
   }
   if (arguments->plot && training->course.point_count) // the curves may show what went wrong
     netc_write_plot(arguments->plot, &training->course, &ignored);

@@ -16,8 +16,8 @@ json_t *netc_new_metadata(void) {
 bool netc_check_format(const netc_safetensors *file, netc_problem *problem) {
   const char *version = json_string_value(json_object_get(file->metadata, format_key));
   return !version || strcmp(version, format_version) == 0 ||
-         NETC_REFUSE(problem, "%s is in format %.20s, from a later netc; this one reads format %s", file->path,
-                     version, format_version);
+         NETC_REFUSE(problem, "%s is in format %.20s, from a later netc; this one reads format %s",
+                     file->path, version, format_version);
 }
 
 void *netc_allocate_state_buffer(void) {
@@ -82,8 +82,8 @@ int netc_load(netc_model *model, const char *path) {
     return model ? netc_fail(model, NETC_ERROR_ARGUMENT, "the path is NULL") : NETC_ERROR_ARGUMENT;
   netc_safetensors file;
   netc_problem problem;
-  bool loaded =
-      netc_open_safetensors(&file, path, &problem) && netc_check_format(&file, &problem) && netc_load_weights(model, &file, NULL, &problem);
+  bool loaded = netc_open_safetensors(&file, path, &problem) && netc_check_format(&file, &problem) &&
+                netc_load_weights(model, &file, NULL, &problem);
   netc_close_safetensors(&file);
   return loaded ? NETC_OK : netc_fail(model, NETC_ERROR_FILE, "%s", problem.text);
 }
