@@ -10,7 +10,7 @@
 enum { HISTORY, EPOCH_TOTALS, CHECKSUM, EXTRA_COUNT };
 
 static const char *const extra_names[EXTRA_COUNT] = {"run:history", "run:epoch_totals", "run:checksum"};
-static const char run_key[] = "netc.run", suffix[] = ".resume";
+static const char run_key[] = "netc.run", choices_key[] = "netc.choices", suffix[] = ".resume";
 
 // The file names the control words that it keeps, so that their order may change.
 static const char *const control_names[NETC_CONTROL_COUNT] = {
@@ -127,7 +127,9 @@ static json_t *describe_run(const netc_session *session, const netc_course *cour
                 (json_int_t)netc_description.batch, "seed", (json_int_t)course->order.seed, "shuffled",
                 (int)course->order.shuffled, "data", (json_int_t)course->fingerprint, "control", control);
   char *text = json_dumps(run, JSON_COMPACT);
-  const bool is_whole = json_object_set_new(metadata, run_key, json_string(text)) == 0;
+  const char *choices = netc_choices(session->model);
+  const bool is_whole = json_object_set_new(metadata, run_key, json_string(text)) == 0 &&
+                        (!choices || json_object_set_new(metadata, choices_key, json_string(choices)) == 0);
   free(text);
   json_decref(run);
   if (!is_whole)
@@ -188,6 +190,10 @@ bool netc_open_checkpoint(netc_session *session) {
   return netc_open_safetensors(&session->weights, path, session->problem) &&
          netc_check_format(&session->weights, session->problem) &&
          check_sum(&session->weights, session->problem);
+}
+
+const char *netc_saved_choices(const netc_session *session) {
+  return json_string_value(json_object_get(session->weights.metadata, choices_key));
 }
 
 static bool restore_control(const netc_session *session, json_t *control) {

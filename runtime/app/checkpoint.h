@@ -13,6 +13,9 @@ char *netc_checkpoint_path(const char *weights_path);
 // Opens the checkpoint of --resume as session->weights, and checks that it is whole.
 bool netc_open_checkpoint(netc_session *session);
 
+// The kernels that the run chose by timing, for netc_options.choices.
+const char *netc_saved_choices(const netc_session *session);
+
 // Restores the model, and all of the course but its epoch_steps.
 bool netc_restore_checkpoint(const netc_session *session, netc_course *course);
 

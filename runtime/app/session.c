@@ -81,12 +81,24 @@ static int64_t given_or_zero(int64_t value) {
   return value == NETC_NOT_GIVEN ? 0 : value;
 }
 
+static void show_tuning(void *context, int done, int total) {
+  (void)context;
+  if (done == total)
+    netc_clear_status();
+  else if (netc_has_status_line())
+    netc_show_status("choosing kernels for this GPU, once: %d of %d", done, total);
+  else if (done == 0)
+    netc_tell("note", "choosing %d kernels for this GPU, once", total);
+}
+
 static bool create_model(netc_session *session) {
   const netc_arguments *arguments = session->arguments;
   const netc_options options = {.device = (int)given_or_zero(arguments->device),
                                 .seed = (uint64_t)given_or_zero(arguments->seed),
                                 .threads = (int)given_or_zero(arguments->threads),
-                                .message = session->problem->text};
+                                .message = session->problem->text,
+                                .on_tuning = show_tuning,
+                                .choices = arguments->resume ? netc_saved_choices(session) : NULL};
   return netc_create(&session->model, &options) == NETC_OK;
 }
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 bool netc_cuda_fail(netc_run *run, int status, const char *format, ...) {
   netc_device *device = run->device;
@@ -35,4 +36,13 @@ bool netc_cuda_copy(netc_run *run, void *to, const void *from, size_t bytes) {
   cudaStream_t stream = run->device->stream;
   return netc_cuda_check(run, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy memory") &&
          netc_cuda_check(run, cudaStreamSynchronize(stream), "finish the GPU's work");
+}
+
+int netc_cuda_report(netc_run *run) {
+  netc_device *device = run->device;
+  int status = device->status;
+  if (status)
+    memcpy(device->message, device->failure, NETC_MESSAGE_BYTES);
+  device->status = NETC_OK;
+  return status;
 }

@@ -48,6 +48,9 @@ bool netc_cuda_fail(netc_run *run, int status, const char *format, ...) __attrib
 // Returns whether `error` is cudaSuccess, and fails with "cannot <action>: ..." if not.
 bool netc_cuda_check(netc_run *run, cudaError_t error, const char *action);
 
+// Hands the failure, if there was one, over to the model, and returns its status.
+int netc_cuda_report(netc_run *run);
+
 // Like realloc, but frees nothing and fails where there is no memory. NULL gives zeroed memory.
 void *netc_cuda_resize(netc_run *run, void *memory, size_t bytes);
 

@@ -18,19 +18,10 @@ static int enter(netc_run *run) {
   return previous;
 }
 
-// Hands over the failure, if there was one.
-static int report(netc_device *device) {
-  int status = device->status;
-  if (status)
-    memcpy(device->message, device->failure, NETC_MESSAGE_BYTES);
-  device->status = NETC_OK;
-  return status;
-}
-
 static int leave(netc_run *run, int previous) {
   if (previous != run->device->ordinal)
     cudaSetDevice(previous);
-  return report(run->device);
+  return netc_cuda_report(run);
 }
 
 static int attribute(netc_run *run, enum cudaDeviceAttr which) {
