@@ -1,4 +1,4 @@
-// A layer's recurrence. Each gate's weights are packed on their own, and `sums` is [N, T, D, S, H].
+// A layer's recurrence. Its `sums` are [N, T, D, S, H].
 #include "../core/cells.h"
 #include "scan_walk.h"
 
@@ -18,13 +18,18 @@ typedef struct {
   netc_units of_inputs[4], of_products[4];
 } Biases;
 
+// The weights lie in the order of their use: for each panel of units, gate after gate.
+static netc_real *packed_panel(const netc_walk *walk, int64_t direction, netc_range units, int64_t gate) {
+  int64_t hidden = walk->of->hidden;
+  return netc_packed_weights(walk, direction) + NETC_GATES(walk->of->cell) * units.first * hidden + gate * netc_packed_size(hidden, units.count);
+}
+
 static void pack(const netc_walk *walk, int64_t direction, netc_range units) {
   int64_t gates = NETC_GATES(walk->of->cell), hidden = walk->of->hidden;
   for (int64_t gate = 0; gate < gates; gate++) {
     const netc_real *weights =
         ((const Scan *)walk)->tensors.weights + ((direction * gates + gate) * hidden + units.first) * hidden;
-    netc_pack(netc_packed_weights(walk, direction) + gate * netc_scan_gate_size(walk->of) +
-                  units.first * hidden,
+    netc_pack(packed_panel(walk, direction, units, gate),
               hidden, units.count, (netc_range){0, hidden}, (netc_matrix){weights, 1, hidden});
   }
 }
@@ -33,9 +38,8 @@ static void multiply(const netc_walk *walk, const netc_patch *patch, int64_t ste
                      netc_units products[][4]) {
   const netc_scanning *of = walk->of;
   const netc_real *h = netc_operands_of(walk, patch->direction, patch->rows.first, step, 1);
-  const netc_real *weights = netc_packed_weights(walk, patch->direction) + gate * netc_scan_gate_size(of);
   netc_multiply_block(&(netc_block){.a = {h, of->directions * of->hidden, 1},
-                                    .b = weights + patch->units.first * of->hidden,
+                                    .b = packed_panel(walk, patch->direction, patch->units, gate),
                                     .c = products[0][gate].of,
                                     .c_row = 4 * NETC_PANEL,
                                     .rows = patch->rows.count,
@@ -89,6 +93,14 @@ static void advance_row(const netc_walk *walk, const netc_patch *patch, int64_t 
     netc_keep_units(tensors->sums, (frame * sums + sum) * hidden + first, &cells.sums[sum], count);
 }
 
+static void prefetch_results(const netc_walk *walk, const netc_patch *patch, int64_t step) {
+  const netc_scan_tensors *tensors = &((const Scan *)walk)->tensors;
+  netc_prefetch_patch(walk, patch, step, tensors->sums, NETC_SUMS(walk->of->cell));
+  netc_prefetch_patch(walk, patch, step, tensors->y, 1);
+  netc_prefetch_patch(walk, patch, step, tensors->previous, 1);
+  netc_prefetch_patch(walk, patch, step, tensors->memory, 1);
+}
+
 static void take_step(const netc_walk *walk, const netc_patch *patch, int64_t step) {
   const netc_scan_tensors *tensors = &((const Scan *)walk)->tensors;
   int64_t gates = NETC_GATES(walk->of->cell);
@@ -102,6 +114,8 @@ static void take_step(const netc_walk *walk, const netc_patch *patch, int64_t st
     netc_get_units(&biases.of_inputs[gate], tensors->bias_ih + first, patch->units.count);
     netc_get_units(&biases.of_products[gate], tensors->bias_hh + first, patch->units.count);
     multiply(walk, patch, step, gate, products);
+    if (gate == 0)
+      prefetch_results(walk, patch, step);
   }
   for (int64_t at = 0; at < patch->rows.count; at++)
     if (netc_takes(walk, patch->rows.first + at, step))

@@ -89,6 +89,8 @@ static void take_step(const netc_walk *walk, const netc_patch *patch, int64_t st
   netc_prefetch_patch(walk, patch, step, tensors->sums, NETC_SUMS(walk->of->cell));
   netc_prefetch_patch(walk, patch, step, tensors->memory, 1);
   netc_prefetch_patch(walk, patch, step, tensors->dy, 1);
+  netc_prefetch_patch(walk, patch, step, tensors->dinputs, NETC_GATES(walk->of->cell));
+  netc_prefetch_patch(walk, patch, step, tensors->dproducts, NETC_GATES(walk->of->cell));
   if (step + 1 < walk->of->steps)
     multiply(walk, patch, step);
   for (int64_t row = patch->rows.first; row < patch->rows.first + patch->rows.count; row++)

@@ -35,7 +35,6 @@ static void step_rows(const netc_walk *walk, netc_patch patch, netc_range rows, 
   }
 }
 
-// The panels go to and fro, so that a step starts with those that the last one left in the cache.
 static void take_turns(const void *context, int64_t index, netc_real *scratch) {
   (void)scratch;
   const Crew *crew = context;
@@ -46,7 +45,7 @@ static void take_turns(const void *context, int64_t index, netc_real *scratch) {
   int64_t panels = netc_pieces(units.count, NETC_PANEL);
   for (int64_t turn = crew->turns.first; turn < crew->turns.first + crew->turns.count; turn++)
     for (int64_t panel = 0; panel < panels; panel++) {
-      patch.units = panel_of(units, turn % 2 ? panel : panels - 1 - panel);
+      patch.units = panel_of(units, panel);
       step_rows(crew->walk, patch, rows, crew->walk->backward ? of->steps - 1 - turn : turn);
     }
 }

@@ -6,7 +6,7 @@ NETC_INLINE void add_outer_product(Sums sums, int rows, int vectors, const netc_
                                    const netc_real *b) {
   netc_vector across[NETC_TILE_VECTORS];
   NETC_UNROLLED (int vector = 0; vector < vectors; vector++)
-    across[vector] = netc_vector_at(b + vector * NETC_LANES);
+    across[vector] = netc_in_register(netc_vector_at(b + vector * NETC_LANES));
   NETC_UNROLLED (int row = 0; row < rows; row++) {
     netc_vector down = netc_splat(a[row][at]);
     NETC_UNROLLED (int vector = 0; vector < vectors; vector++)
@@ -45,9 +45,12 @@ NETC_INLINE void multiply_panel(int rows, int vectors, const netc_tile *tile, in
     do {
       const netc_real *end = b + tile->run * width;
       int64_t at = repeat * tile->a_repeat;
+      netc_tile_rows a;
+      NETC_UNROLLED (int row = 0; row < rows; row++)
+        a[row] = tile->a[run][row];
       do {
         netc_fetch_ahead(ahead);
-        add_outer_product(sums, rows, vectors, tile->a[run], at, b);
+        add_outer_product(sums, rows, vectors, a, at, b);
         ahead += width * sizeof *b / 4;
         at += a_step;
         b += width;

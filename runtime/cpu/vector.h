@@ -13,6 +13,10 @@
 #define NETC_BY_TYPE(single, twice) single
 #endif
 
+#if defined(__AVX512F__) && !defined(__clang__)
+#pragma GCC target("prefer-vector-width=512") // for the loops that GCC vectorises, too
+#endif
+
 #if defined(__AVX512F__)
 #define NETC_LANES NETC_BY_TYPE(16, 8)
 #elif defined(__AVX__)
@@ -47,6 +51,14 @@ NETC_INLINE netc_vector netc_vector_at(const netc_real *from) {
 
 NETC_INLINE void netc_put_vector(netc_real *to, netc_vector vector) {
   *(netc_unaligned_vector *)to = vector;
+}
+
+// Keeps the compiler from reading a vector from memory again at each of its uses.
+NETC_INLINE netc_vector netc_in_register(netc_vector vector) {
+#ifdef __x86_64__
+  __asm__("" : "+v"(vector));
+#endif
+  return vector;
 }
 
 // Starts to bring a cache line into level 2. The address need not be valid.
