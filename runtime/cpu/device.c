@@ -1,4 +1,7 @@
 // The CPU as a device: its memory is the host's, and its work is done when a call returns.
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE // for madvise
+#endif
 #include "../core/device.h"
 
 #include "parallel.h"
@@ -11,6 +14,11 @@
 #ifdef _OPENMP
 #include <omp.h>
 #endif
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+enum { HUGE_PAGE = 2 << 20 };
 
 typedef struct netc_device {
   char *message;
@@ -50,8 +58,14 @@ void netc_device_close(netc_run *run) {
   run->device = NULL;
 }
 
+// Huge pages save address translations, and fill the cache's sets evenly. The system is free to refuse them.
 int netc_device_allocate(netc_run *run, size_t bytes, void **memory) {
-  *memory = aligned_alloc(NETC_ALIGNMENT, (bytes / NETC_ALIGNMENT + 1) * NETC_ALIGNMENT);
+  const size_t unit = bytes < HUGE_PAGE ? NETC_ALIGNMENT : HUGE_PAGE, size = (bytes / unit + 1) * unit;
+  *memory = aligned_alloc(unit, size);
+#ifdef MADV_HUGEPAGE
+  if (*memory && unit == HUGE_PAGE)
+    madvise(*memory, bytes / unit * unit, MADV_HUGEPAGE);
+#endif
   return *memory ? NETC_OK : out_of_memory(run->device->message, bytes);
 }
 

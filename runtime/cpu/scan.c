@@ -21,7 +21,8 @@ typedef struct {
 // The weights lie in the order of their use: for each panel of units, gate after gate.
 static netc_real *packed_panel(const netc_walk *walk, int64_t direction, netc_range units, int64_t gate) {
   int64_t hidden = walk->of->hidden;
-  return netc_packed_weights(walk, direction) + NETC_GATES(walk->of->cell) * units.first * hidden + gate * netc_packed_size(hidden, units.count);
+  return netc_packed_weights(walk, direction) + NETC_GATES(walk->of->cell) * units.first * hidden +
+         gate * netc_packed_size(hidden, units.count);
 }
 
 static void pack(const netc_walk *walk, int64_t direction, netc_range units) {
@@ -29,8 +30,8 @@ static void pack(const netc_walk *walk, int64_t direction, netc_range units) {
   for (int64_t gate = 0; gate < gates; gate++) {
     const netc_real *weights =
         ((const Scan *)walk)->tensors.weights + ((direction * gates + gate) * hidden + units.first) * hidden;
-    netc_pack(packed_panel(walk, direction, units, gate),
-              hidden, units.count, (netc_range){0, hidden}, (netc_matrix){weights, 1, hidden});
+    netc_pack(packed_panel(walk, direction, units, gate), hidden, units.count, (netc_range){0, hidden},
+              (netc_matrix){weights, 1, hidden});
   }
 }
 
