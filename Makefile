@@ -124,8 +124,8 @@ test:
 
 test-gpu:
 	@.ci/install $(TOOLS) test
-	@$(MAKE_ON_ALL_CORES) -s test-programs
-	@NETC_TEST_TARGET=cuda $(RUN_TESTS) $(BUILD)/e2e-tests tests/library/cuda_test.sh
+	@$(MAKE_ON_ALL_CORES) -s test-programs $(GPU_TEST_PROGRAMS)
+	@NETC_TEST_TARGET=cuda $(RUN_TESTS) $(BUILD)/e2e-tests $(GPU_TEST_PROGRAMS) tests/library/cuda_test.sh
 
 golden: all
 	BUILD=$(BUILD) NETC_WRITE_GOLDEN=1 tests/commands/golden_test.sh
@@ -135,7 +135,7 @@ golden: all
 OUR_CODE = $(shell find $(wildcard compiler runtime tests examples) -path tests/golden -prune -o -type f \
   \( -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp' \) -print)
 CUDA_HEADERS = $(dir $(wildcard $(or $(CUDA_HOME),/usr/local/cuda)/include/cuda_runtime_api.h))
-CUDA_CODE = runtime/cuda/% runtime/mpi/cuda.c tests/library/gpu.c
+CUDA_CODE = runtime/cuda/% tests/cuda/% tests/emulator/% runtime/mpi/cuda.c tests/library/gpu.c
 TIDY_CODE = $(filter-out $(if $(CUDA_HEADERS),,$(CUDA_CODE)),$(filter %.c,$(OUR_CODE)))
 TIDY_FLAGS = $(LANGUAGE) $(addprefix -isystem ,$(CUDA_HEADERS) $(EMITTED) $(shell mpicc -showme:incdirs))
 

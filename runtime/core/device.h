@@ -36,6 +36,13 @@ int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare);
 int netc_device_prepare(netc_run *run, netc_program_kind kind); // only that, where it is not NULL
 int netc_device_profile(netc_run *run, netc_program_kind kind, double *milliseconds);
 
+// The device's nominal rates: of its memory, and of products in the net's precision. 0 where it is not known.
+typedef struct {
+  double bytes_per_second, flops_per_second;
+} netc_peaks;
+
+netc_peaks netc_device_peaks(netc_run *run);
+
 // What was chosen by timing so far, as text for netc_options.choices. It lasts until the next program runs.
 const char *netc_device_choices(netc_run *run);
 

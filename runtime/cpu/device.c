@@ -135,3 +135,8 @@ int netc_device_profile(netc_run *run, netc_program_kind kind, double *milliseco
   run->tick = NULL;
   return status;
 }
+
+netc_peaks netc_device_peaks(netc_run *run) {
+  (void)run;
+  return (netc_peaks){0};
+}

@@ -4,6 +4,10 @@
 
 #include "tuning.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct {
   const netc_family *family; // NULL for none
   netc_recipe recipe;
@@ -23,5 +27,9 @@ netc_engine netc_fastest_engine(netc_run *run, const netc_call *call);
 
 // Milliseconds for one call in a row of `repeats`.
 double netc_engine_time(netc_run *run, const netc_call *call, const netc_engine *engine, int repeats);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -46,3 +46,17 @@ int netc_cuda_report(netc_run *run) {
   device->status = NETC_OK;
   return status;
 }
+
+int netc_cuda_enter(netc_run *run) {
+  int previous = run->device->ordinal;
+  cudaGetDevice(&previous);
+  if (previous != run->device->ordinal)
+    netc_cuda_check(run, cudaSetDevice(run->device->ordinal), "use the GPU");
+  return previous;
+}
+
+int netc_cuda_leave(netc_run *run, int previous) {
+  if (previous != run->device->ordinal)
+    cudaSetDevice(previous);
+  return netc_cuda_report(run);
+}

@@ -42,6 +42,12 @@ typedef struct netc_device {
   char failure[NETC_MESSAGE_BYTES], *message; // the first is copied to the second when the model hears of it
 } netc_device;
 
+// These enclose each call from outside. The first makes the model's card the thread's current one, and
+// returns the one that was. The second restores that, and hands over the failure, if there was one, as a
+// netc_status.
+int netc_cuda_enter(netc_run *run);
+int netc_cuda_leave(netc_run *run, int previous);
+
 // Keeps a failure, unless there is one already, and returns false.
 bool netc_cuda_fail(netc_run *run, int status, const char *format, ...) __attribute__((format(printf, 3, 4)));
 

@@ -9,21 +9,6 @@
 
 enum { COUNTER_BYTES = sizeof(unsigned) * NETC_LANE_COUNT * NETC_COUNTERS, MEBIBYTE = 1 << 20 };
 
-// Makes the model's card the thread's current one, and returns the one that was.
-static int enter(netc_run *run) {
-  int previous = run->device->ordinal;
-  cudaGetDevice(&previous);
-  if (previous != run->device->ordinal)
-    netc_cuda_check(run, cudaSetDevice(run->device->ordinal), "use the GPU");
-  return previous;
-}
-
-static int leave(netc_run *run, int previous) {
-  if (previous != run->device->ordinal)
-    cudaSetDevice(previous);
-  return netc_cuda_report(run);
-}
-
 static int attribute(netc_run *run, enum cudaDeviceAttr which) {
   int value = 0;
   netc_cuda_check(run, cudaDeviceGetAttribute(&value, which, run->device->ordinal), "query the GPU");
@@ -72,11 +57,11 @@ int netc_device_open(netc_run *run, const netc_options *options, char message[NE
   device->message = message;
   device->options = options ? *options : (netc_options){0};
   device->ordinal = device->options.device;
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   void (*const steps[])(netc_run *) = {survey_card, make_streams, make_counters, netc_tuner_open};
   for (size_t i = 0; i < sizeof steps / sizeof *steps && !device->status; i++)
     steps[i](run);
-  return leave(run, previous);
+  return netc_cuda_leave(run, previous);
 }
 
 static void destroy_lane(netc_device *device, int lane) {
@@ -91,7 +76,7 @@ void netc_device_close(netc_run *run) {
   netc_device *device = run->device;
   if (!device)
     return;
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   if (device->stream)
     cudaStreamSynchronize(device->stream);
   for (int kind = 0; kind < NETC_PROGRAM_COUNT; kind++) {
@@ -108,14 +93,14 @@ void netc_device_close(netc_run *run) {
   if (device->stream && !device->options.stream)
     cudaStreamDestroy(device->stream);
   cudaFree(device->counters);
-  leave(run, previous);
+  netc_cuda_leave(run, previous);
   free(device->marks);
   free(device);
   run->device = NULL;
 }
 
 int netc_device_allocate(netc_run *run, size_t bytes, void **memory) {
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   *memory = NULL;
   cudaError_t error = cudaMalloc(memory, bytes ? bytes : 1);
   size_t available, total;
@@ -124,16 +109,16 @@ int netc_device_allocate(netc_run *run, size_t bytes, void **memory) {
                    "the GPU has %zu of its %zu MiB free, and %zu MiB are needed; try a smaller batch",
                    available / MEBIBYTE, total / MEBIBYTE, bytes / MEBIBYTE + 1);
   netc_cuda_check(run, error, "allocate memory on the GPU");
-  return leave(run, previous);
+  return netc_cuda_leave(run, previous);
 }
 
 void netc_device_free(netc_run *run, void *memory) {
   if (!memory)
     return;
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   cudaStreamSynchronize(run->device->stream);
   cudaFree(memory);
-  leave(run, previous);
+  netc_cuda_leave(run, previous);
 }
 
 size_t netc_device_own_bytes(const netc_run *run) {
@@ -148,9 +133,9 @@ static struct cudaPointerAttributes locate(const void *pointer) {
 }
 
 bool netc_device_reaches(netc_run *run, const void *pointer) {
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   struct cudaPointerAttributes place = locate(pointer);
-  leave(run, previous);
+  netc_cuda_leave(run, previous);
   return (place.type == cudaMemoryTypeDevice && place.device == run->device->ordinal) ||
          place.type == cudaMemoryTypeManaged;
 }
@@ -160,7 +145,7 @@ static bool is_on_host(enum cudaMemoryType type) {
 }
 
 int netc_device_copy(netc_run *run, void *to, const void *from, size_t bytes) {
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   enum cudaMemoryType source = locate(from).type;
   // The driver takes a copy of ordinary host memory before it returns, but not of pinned memory, nor on a
   // machine whose GPU reads the host's pages directly.
@@ -171,19 +156,19 @@ int netc_device_copy(netc_run *run, void *to, const void *from, size_t bytes) {
   else
     netc_cuda_check(run, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, run->device->stream),
                     "copy memory");
-  return leave(run, previous);
+  return netc_cuda_leave(run, previous);
 }
 
 int netc_device_zero(netc_run *run, void *memory, size_t bytes) {
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   netc_cuda_check(run, cudaMemsetAsync(memory, 0, bytes, run->device->stream), "clear memory");
-  return leave(run, previous);
+  return netc_cuda_leave(run, previous);
 }
 
 int netc_device_wait(netc_run *run) {
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   netc_cuda_check(run, cudaStreamSynchronize(run->device->stream), "finish the GPU's work");
-  return leave(run, previous);
+  return netc_cuda_leave(run, previous);
 }
 
 static void replay(netc_run *run, const netc_program *program, void (*body)(netc_run *), netc_graph **graph) {
@@ -197,22 +182,22 @@ static void replay(netc_run *run, const netc_program *program, void (*body)(netc
 
 int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare) {
   const netc_program *program = &netc_description.programs[kind];
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   if (prepare)
     replay(run, program, program->prepare, &run->device->prepare[kind]);
   replay(run, program, program->execute, &run->device->execute[kind]);
-  return leave(run, previous);
+  return netc_cuda_leave(run, previous);
 }
 
 int netc_device_prepare(netc_run *run, netc_program_kind kind) {
   const netc_program *program = &netc_description.programs[kind];
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   replay(run, program, program->prepare, &run->device->prepare[kind]);
-  return leave(run, previous);
+  return netc_cuda_leave(run, previous);
 }
 
 int netc_device_profile(netc_run *run, netc_program_kind kind, double *milliseconds) {
-  int previous = enter(run);
+  int previous = netc_cuda_enter(run);
   netc_cuda_profile(run, &netc_description.programs[kind], milliseconds);
-  return leave(run, previous);
+  return netc_cuda_leave(run, previous);
 }
