@@ -101,6 +101,15 @@ inline cudaError_t cudaOccupancyMaxActiveClusters(int *, void (*)(Parameters...)
   return cudaErrorNotSupported;
 }
 
+template <class... Parameters>
+inline cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **addresses,
+                                    size_t shared_bytes, cudaStream_t stream) {
+  cudaFuncAttributes attributes;
+  cudaFuncGetAttributes(&attributes, kernel);
+  const cudaLaunchConfig_t config = {grid, block, shared_bytes, stream};
+  return cudaLaunchKernelExC(&config, (const void *)kernel, addresses);
+}
+
 // ---- Threads together
 
 inline void __syncthreads() {
