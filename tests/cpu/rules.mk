@@ -1,7 +1,7 @@
 # The unit tests build runtime/cpu for the oldest processor, in single precision. These programs run the same
 # tests on this machine's own vectors, in both precisions.
 
-CPU_SUITE = $(filter-out %/device.c,$(wildcard runtime/cpu/*.c)) tests/unit/cpu_library_test.c tests/unit/cpu_scan_test.c
+CPU_SUITE = $(filter-out %/device.c %/transfer.c,$(wildcard runtime/cpu/*.c)) tests/unit/cpu_library_test.c tests/unit/cpu_scan_test.c
 
 define CPU_VARIANT
 TEST_PROGRAMS += $(BUILD)/cpu-$(1)-tests
