@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "driver/files.h"
-#include "fuzz/readers.h"
 #include "harness.h"
 #include "io/source.h"
+#include "readers/readers.h"
 
 enum { BATCH = 2 };
 
@@ -83,7 +83,8 @@ TEST(readers, every_kind_of_array_gives_the_same_rows) {
   double counting[24];
   for (int at = 0; at < COUNT_OF(counting); at++)
     counting[at] = at;
-  const netc_tensor *inputs[] = {ROWS_OF(F32, 2, 3), ROWS_OF(F64, 1, 2, 3), ROWS_OF(I32, 6), ROWS_OF(U8, 2, 3, 1)};
+  const netc_tensor *inputs[] = {ROWS_OF(F32, 2, 3), ROWS_OF(F64, 1, 2, 3), ROWS_OF(I32, 6),
+                                 ROWS_OF(U8, 2, 3, 1)};
   const TextList paths = samples("array");
   EACH (path, paths)
     for (int at = 0; at < COUNT_OF(inputs); at++)
@@ -104,7 +105,8 @@ TEST(readers, tables_as_people_save_them) {
   static const char *const tables[] = {
       "a,b,kind\n1.5,2,dog\n-3,40,cat\n5,6,dog\n",
       "1.5,2,dog\n-3,40,cat\n5,6,dog",
-      "\xef\xbb\xbf" "1.5,2,dog\r\n-3,40,cat\r\n5,6,dog\r\n",
+      "\xef\xbb\xbf"
+      "1.5,2,dog\r\n-3,40,cat\r\n5,6,dog\r\n",
       "a,b,kind\r1.5,2,dog\r-3,40,cat\r5,6,dog\r",
       "a;b;kind\n1,5;2;dog\n-3;40;cat\n5;6;dog\n",
       "a\tb\tkind\n1.5\t2\tdog\n-3\t4e1\tcat\n5\t6\tdog\n",
@@ -117,14 +119,16 @@ TEST(readers, tables_as_people_save_them) {
   };
   for (int at = 0; at < COUNT_OF(tables); at++) {
     const Reading classes = read_table(tables[at], ROWS_OF(I32, 1), "2");
-    expect_values(tables[at], read_table(tables[at], ROWS_OF(F32, 2), "0-1"), 3, (double[]){1.5, 2, -3, 40, 5, 6}, 6, 0);
+    expect_values(tables[at], read_table(tables[at], ROWS_OF(F32, 2), "0-1"), 3,
+                  (double[]){1.5, 2, -3, 40, 5, 6}, 6, 0);
     expect_values(tables[at], classes, 3, (double[]){1, 0, 1}, 3, 0);
     CU_ASSERT_STRING_EQUAL(classes.classes, "[\"cat\",\"dog\"]");
   }
 }
 
 TEST(readers, columns_come_in_the_order_asked_for) {
-  expect_values("names", read_table("a,b,c\n1,2,3\n4,5,6\n", ROWS_OF(F32, 3), "c,0-1"), 2, (double[]){3, 1, 2, 6, 4, 5}, 6, 0);
+  expect_values("names", read_table("a,b,c\n1,2,3\n4,5,6\n", ROWS_OF(F32, 3), "c,0-1"), 2,
+                (double[]){3, 1, 2, 6, 4, 5}, 6, 0);
 }
 
 TEST(readers, wrong_or_ambiguous_tables_name_the_line_and_the_cause) {
@@ -174,7 +178,8 @@ TEST(readers, every_kind_of_image_gives_the_same_pixels) {
   const int corners[] = {0, 7, 56, 63};
   const TextList paths = samples("image");
   EACH (path, paths) {
-    const Reading planes = read_image(path, ROWS_OF(U8, 3, 8, 8)), grey = read_image(path, ROWS_OF(F32, 8, 8));
+    const Reading planes = read_image(path, ROWS_OF(U8, 3, 8, 8)),
+                  grey = read_image(path, ROWS_OF(F32, 8, 8));
     const Reading interleaved = read_image(path, ROWS_OF(U8, 8, 8, 3));
     CU_ASSERT_FATAL(planes.is_read && grey.is_read && interleaved.is_read);
     for (int at = 0; at < COUNT_OF(colours); at++) {
@@ -194,7 +199,8 @@ TEST(readers, an_image_is_cropped_about_its_middle) {
 
 TEST(readers, subfolders_are_classes) {
   const char *folder = scratch_folder();
-  const char *const names[] = {"dog/1.JPG", "dog/more/2.png", "cat/1.jpeg", "cat/Thumbs.db", "cat/._1.jpeg", ".git/x.png"};
+  const char *const names[] = {"dog/1.JPG",     "dog/more/2.png", "cat/1.jpeg",
+                               "cat/Thumbs.db", "cat/._1.jpeg",   ".git/x.png"};
   for (int at = 0; at < COUNT_OF(names); at++)
     put_file(folder, names[at], "-");
   const Reading labels = read_image(folder, ROWS_OF(I32, 1));
@@ -206,9 +212,11 @@ TEST(readers, subfolders_are_classes) {
 }
 
 TEST(readers, text_is_cut_into_rows_whatever_its_line_ends) {
-  const char *const texts[] = {"ab\ncd\ne", "\xef\xbb\xbf" "ab\r\ncd\r\ne"};
+  const char *const texts[] = {"ab\ncd\ne", "\xef\xbb\xbf"
+                                            "ab\r\ncd\r\ne"};
   for (int at = 0; at < COUNT_OF(texts); at++) {
-    const netc_request request = {.input = ROWS_OF(U8, 3), .path = put_file(scratch_folder(), "book.txt", texts[at])};
+    const netc_request request = {.input = ROWS_OF(U8, 3),
+                                  .path = put_file(scratch_folder(), "book.txt", texts[at])};
     expect_values(texts[at], read_source(request), 2, (double[]){'a', 'b', '\n', 'c', 'd', '\n'}, 6, 0);
   }
 }

@@ -29,7 +29,8 @@ static inline bool read_idx_bytes(netc_bytes content, netc_problem *problem) {
   netc_bytes inflated = {0};
   const bool is_packed = netc_is_gzip(content);
   const bool is_read = (!is_packed || netc_gunzip(content, &inflated, problem)) &&
-                       netc_parse_idx(is_packed ? inflated : content, &array, problem) && convert_all(&array, problem);
+                       netc_parse_idx(is_packed ? inflated : content, &array, problem) &&
+                       convert_all(&array, problem);
   free((void *)inflated.bytes);
   return is_read;
 }
@@ -39,7 +40,8 @@ static inline bool read_safetensors_bytes(netc_bytes content, netc_problem *prob
   netc_array array;
   bool is_read = netc_parse_safetensors(&file, "fuzz", content, problem);
   for (void *at = json_object_iter(file.tensors); is_read && at; at = json_object_iter_next(file.tensors, at))
-    is_read = netc_find_array(&file, json_object_iter_key(at), &array, problem) && convert_all(&array, problem);
+    is_read =
+        netc_find_array(&file, json_object_iter_key(at), &array, problem) && convert_all(&array, problem);
   netc_close_safetensors(&file);
   return is_read;
 }
@@ -54,7 +56,8 @@ static inline bool read_csv_bytes(netc_bytes content, netc_problem *problem) {
   netc_array array;
   json_t *classes;
   const netc_csv_request *request = &requests[content.size % (sizeof requests / sizeof *requests)];
-  const bool is_read = netc_parse_csv(content, request, &array, &classes, problem) && convert_all(&array, problem);
+  const bool is_read =
+      netc_parse_csv(content, request, &array, &classes, problem) && convert_all(&array, problem);
   free((void *)array.bytes);
   json_decref(classes);
   return is_read;
