@@ -83,13 +83,7 @@ static int64_t as_integer(const Call *call, const char *name, Value value, int64
 }
 
 int64_t size_argument(const Call *call, const char *name) {
-  Value value = argument(call, name);
-  bool is_repeated = value.kind == VALUE_TENSOR && call->arguments[0].value.kind == VALUE_TENSOR &&
-                     call->argument_count > 1 && find_argument(call, name) == &call->arguments[1] &&
-                     value.tensor == call->arguments[0].value.tensor;
-  if (is_repeated)
-    fail_with_advice(call, name, "a positive integer", ": a pipe already gives the first argument");
-  return as_integer(call, name, value, 1, "a positive integer");
+  return as_integer(call, name, argument(call, name), 1, "a positive integer");
 }
 
 Shape dims_argument(const Call *call, const char *name) {

@@ -7,7 +7,8 @@
 
 // The windows along one axis.
 typedef struct {
-  int64_t size, kernel, stride, pad, count;
+  int64_t size, kernel, stride, pad, dilation, count;
+  int64_t reach; // from a window's first cell to its last
 } Windows;
 
 static Windows read_windows(const Call *call, Node *x, int axis) {
@@ -16,13 +17,15 @@ static Windows read_windows(const Call *call, Node *x, int axis) {
   windows.stride =
       is_given(call, "stride") ? per_axis_argument(call, "stride", x, 1).at[axis - 2] : windows.kernel;
   windows.pad = per_axis_argument(call, "pad", x, 0).at[axis - 2];
+  windows.dilation = per_axis_argument(call, "dilation", x, 1).at[axis - 2];
+  windows.reach = (windows.kernel - 1) * windows.dilation + 1;
   if (2 * windows.pad > windows.kernel)
     fail_argument(call, "pad", "at most half the kernel");
-  int64_t room = windows.size + 2 * windows.pad - windows.kernel +
-                 (bool_argument(call, "ceil") ? windows.stride - 1 : 0);
+  int64_t room =
+      windows.size + 2 * windows.pad - windows.reach + (bool_argument(call, "ceil") ? windows.stride - 1 : 0);
   if (room < 0)
     fail_call(call, "the kernel spans %" PRId64 " cells, but axis %d of %s has only %" PRId64 "%s",
-              windows.kernel, axis, describe_tensor(call, x), windows.size + 2 * windows.pad,
+              windows.reach, axis, describe_tensor(call, x), windows.size + 2 * windows.pad,
               windows.pad ? " with its padding" : "");
   // No window starts beyond the last real cell.
   windows.count = min64(room / windows.stride + 1, ceil_div(windows.size + windows.pad, windows.stride));
@@ -31,7 +34,8 @@ static Windows read_windows(const Call *call, Node *x, int axis) {
 
 // Padding counts in an average, but not what `ceil` lets the last window overhang beyond it.
 static Node *correct_last_average(Graph *graph, Node *y, int axis, Windows windows) {
-  int64_t covered = windows.size + 2 * windows.pad - (windows.count - 1) * windows.stride;
+  int64_t covered =
+      ceil_div(windows.size + 2 * windows.pad - (windows.count - 1) * windows.stride, windows.dilation);
   if (covered >= windows.kernel)
     return y;
   Node *is_last =
@@ -47,9 +51,11 @@ static Value run_pool(const Call *call) {
   int rank = x->shape.rank;
   for (int axis = 2; axis < rank; axis++) {
     Windows windows = read_windows(call, x, axis);
-    cells = build_window(graph, cells, axis, -windows.pad, windows.stride, windows.count, windows.kernel,
+    cells = build_window(graph, cells, axis, -windows.pad, windows.stride, windows.count, windows.reach,
                          is_max ? -INFINITY : 0);
     checked_shape(call->tracer, call->span, cells->shape);
+    if (windows.dilation > 1)
+      cells = build_slice(graph, cells, cells->shape.rank - 1, 0, windows.dilation, windows.kernel);
   }
   Axes within = ALL_AXES(cells->shape.rank) & ~ALL_AXES(rank);
   Node *y = is_max ? build_reduce(graph, OP_MAX_FIRST, cells, within) : build_average(graph, cells, within);
@@ -142,8 +148,8 @@ static Value run_upsample(const Call *call) {
 }
 
 const Builtin resampling_builtins[] = {
-    {"maxpool(x, kernel, stride=none, pad=0, ceil=false)", run_pool, .op = OP_MAX_FIRST},
-    {"avgpool(x, kernel, stride=none, pad=0, ceil=false)", run_pool, .op = OP_SUM},
+    {"maxpool(x, kernel, stride=none, pad=0, ceil=false, dilation=1)", run_pool, .op = OP_MAX_FIRST},
+    {"avgpool(x, kernel, stride=none, pad=0, ceil=false, dilation=1)", run_pool, .op = OP_SUM},
     {"upsample(x, scale, mode=\"nearest\")", .run = run_upsample},
     {0},
 };

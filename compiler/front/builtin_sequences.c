@@ -18,16 +18,32 @@ static Node *lengths_argument(const Call *call, const Node *sequence, int64_t le
                        arena_printf(call->arena, "%s: a length", call->name));
 }
 
+enum { WEIGHTS_OF_A_DIRECTION = 4 };
+
+static Node *given_weight(const Call *call, int64_t count, int64_t position, const char *leaf, Shape shape) {
+  Value list = argument(call, "weights");
+  if (list.kind != VALUE_LIST || list.count != count)
+    fail_argument(call, "weights", "a list of %" PRId64 " tensors", count);
+  Value weight = list.items[position];
+  if (weight.kind != VALUE_TENSOR || !shape_equal(weight.tensor->shape, shape))
+    fail_call(call, "item %" PRId64 " of `weights` stands for `%s`, so it must be float%s, not %s", position,
+              leaf, shape_text(call->arena, shape), describe(call->arena, weight));
+  return build_cast(call->graph, weight.tensor, TYPE_FLOAT);
+}
+
 static RecurrentWeights recurrent_weights(const Call *call, const RecurrentLayer *layer, int64_t level,
                                           bool is_reverse) {
   static const char *const kinds[] = {"weight_ih", "weight_hh", "bias_ih", "bias_hh"};
   int64_t hidden = size_argument(call, "hidden"), rows = NETC_GATES(layer->cell) * hidden;
   Shape shapes[] = {SHAPE(rows, layer->x->shape.dims[2]), SHAPE(rows, hidden), SHAPE(rows), SHAPE(rows)};
-  Node *nodes[COUNT_OF(kinds)];
-  for (int at = 0; at < COUNT_OF(kinds); at++) {
+  int64_t count = WEIGHTS_OF_A_DIRECTION * size_argument(call, "layers") * layer->directions;
+  int64_t first = WEIGHTS_OF_A_DIRECTION * (level * layer->directions + is_reverse);
+  Node *nodes[WEIGHTS_OF_A_DIRECTION];
+  for (int at = 0; at < WEIGHTS_OF_A_DIRECTION; at++) {
     const char *leaf =
         arena_printf(call->arena, "%s_l%" PRId64 "%s", kinds[at], level, is_reverse ? "_reverse" : "");
-    nodes[at] = layer_weight(call, leaf, shapes[at], start_by_fan(hidden))->node;
+    nodes[at] = is_given(call, "weights") ? given_weight(call, count, first + at, leaf, shapes[at])
+                                          : layer_weight(call, leaf, shapes[at], start_by_fan(hidden))->node;
   }
   return (RecurrentWeights){nodes[0], nodes[1], nodes[2], nodes[3]};
 }
@@ -70,6 +86,7 @@ static Value run_recurrent(const Call *call) {
     RecurrentResults results = build_recurrent(call->graph, &layer);
     layer.x = results.y;
     checked_shape(call->tracer, call->span, layer.x->shape);
+    check_node_count(call->tracer, call->span, 0);
     PUSH(call->arena, hidden, results.h);
     PUSH(call->arena, memory, results.c);
   }
@@ -106,9 +123,10 @@ static Value run_attention(const Call *call) {
 #define RECURRENT_FORMALS "x, hidden, layers=1, bidirectional=false, dropout=0, lengths=none, h0=none"
 
 const Builtin sequence_builtins[] = {
-    {"lstm(" RECURRENT_FORMALS ", c0=none)", run_recurrent, .is_layer = true, .variant = NETC_CELL_LSTM},
-    {"gru(" RECURRENT_FORMALS ")", run_recurrent, .is_layer = true, .variant = NETC_CELL_GRU},
-    {"rnn(" RECURRENT_FORMALS ", activation=\"tanh\")", run_recurrent, .is_layer = true,
+    {"lstm(" RECURRENT_FORMALS ", c0=none, weights=none)", run_recurrent, .is_layer = true,
+     .variant = NETC_CELL_LSTM},
+    {"gru(" RECURRENT_FORMALS ", weights=none)", run_recurrent, .is_layer = true, .variant = NETC_CELL_GRU},
+    {"rnn(" RECURRENT_FORMALS ", activation=\"tanh\", weights=none)", run_recurrent, .is_layer = true,
      .variant = NETC_CELL_TANH},
     {"attention(q, k, v, heads, causal=false, lengths=none)", .run = run_attention},
     {0},

@@ -1,5 +1,7 @@
 // Tensors that are made from nothing.
 #include "front/builtins.h"
+#include "front/operands.h"
+#include "front/weights.h"
 #include "graph/compose.h"
 
 typedef struct {
@@ -54,7 +56,17 @@ static Value run_randn(const Call *call) {
   return tensor_value(build_normal(call->graph, call->tracer->net, dims_argument(call, "dims")));
 }
 
+// Like a `param`, but named as a layer is, so that the name can be any text.
+static Value run_learned(const Call *call) {
+  Shape shape = dims_argument(call, "dims");
+  Start start = {
+      .kind = START_COMPUTED,
+      .node = broadcast_floats(call->tracer, call->span, "the first value", argument(call, "first"), shape)};
+  return tensor_value(layer_weight(call, "", shape, start)->node);
+}
+
 const Builtin source_builtins[] = {
+    {"learned(dims, first=0)", run_learned, .is_layer = true},
     {"tensor(list)", .run = run_tensor},
     {"zeros(dims)", run_filled, .variant = 0},
     {"ones(dims)", run_filled, .variant = 1},

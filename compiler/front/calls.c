@@ -92,7 +92,8 @@ static int formal_named(Tracer *tracer, const Match *match, const Argument *argu
 static const char *pipe_advice(Arena *arena, const Match *match) {
   if (!match->is_piped || match->definition->names.count == 0)
     return "";
-  return arena_printf(arena, "; the pipe already gives `%s`", match->definition->names.items[0]->text);
+  return arena_printf(arena, "; the pipe already gives `%s`, so the arguments here follow it",
+                      match->definition->names.items[0]->text);
 }
 
 static void match_argument(Tracer *tracer, Match *match, int position) {

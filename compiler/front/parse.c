@@ -9,8 +9,9 @@
 #include "front/wording.h"
 
 void parse_error(Parser *parser, Span span, const char *format, ...) {
-  if (parser->error_count++ >= MAX_ERRORS)
+  if (span.line == parser->blamed_line || parser->error_count++ >= MAX_ERRORS)
     return;
+  parser->blamed_line = span.line;
   va_list arguments;
   va_start(arguments, format);
   vreport_error(parser->diagnostics, span, format, arguments);
@@ -99,6 +100,8 @@ void report_unexpected(Parser *parser, const char *found, const char *const *exp
   Span span = parser->current.span;
   const Token *open = parser->brackets.count ? &parser->brackets.items[parser->brackets.count - 1] : NULL;
   bool at_end = strcmp(found, "the end of the file") == 0;
+  if (span.line == parser->blamed_line)
+    return;
   if (at_end && open) {
     parse_error(parser, open->span, "this `%c` is never closed", open->kind);
     return;

@@ -19,7 +19,7 @@ typedef struct {
   Diagnostics *diagnostics;
   const Source *source;
   SyntaxList items;
-  int error_count;
+  int error_count, blamed_line; // a line gets one error
 
   void *scanner;
   int line;

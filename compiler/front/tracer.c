@@ -2,20 +2,32 @@
 
 #include "graph/build.h"
 
+static const char *place_in_text(Span span) {
+  return span.source ? span.source->text + span.begin : NULL;
+}
+
+// A recursion takes one note, and the middle of a long chain none.
 static void note_calls(Tracer *tracer) {
-  enum { SHOWN_AT_EACH_END = 3 };
-  int depth = tracer->frame ? tracer->frame->depth : 0;
+  enum { SHOWN_AT_EACH_END = 5 };
+  int shown = 0;
   for (const Frame *frame = tracer->frame; frame; frame = frame->caller) {
-    if (frame->depth <= SHOWN_AT_EACH_END + 1 || frame->depth > depth - SHOWN_AT_EACH_END)
-      report_note(tracer->diagnostics, frame->span, "in this call of `%s`", frame->name);
-    else if (frame->depth == depth - SHOWN_AT_EACH_END)
-      report_note(tracer->diagnostics, frame->span, "in this call of `%s`, and %d more that are not shown",
-                  frame->name, frame->depth - SHOWN_AT_EACH_END - 2);
+    int deepest = frame->depth;
+    Span span = frame->span;
+    const char *name = frame->name;
+    bool skips = ++shown == SHOWN_AT_EACH_END;
+    while (frame->caller && (place_in_text(frame->caller->span) == place_in_text(span) ||
+                             (skips && frame->caller->depth > SHOWN_AT_EACH_END)))
+      frame = frame->caller;
+    if (frame->depth == deepest)
+      report_note(tracer->diagnostics, span, "in this call of `%s`", name);
+    else
+      report_note(tracer->diagnostics, span, "in this call of `%s`, and %d more around it", name,
+                  deepest - frame->depth);
   }
 }
 
 _Noreturn void fail_with_note(Tracer *tracer, Span span, const char *message, Span other, const char *note) {
-  const char *key = span.source ? span.source->text + span.begin : NULL;
+  const char *key = place_in_text(span);
   void **blamed = map_slot(tracer->arena, &tracer->blamed, (const void *)&key, sizeof key);
   if (!*blamed) {
     report_error(tracer->diagnostics, span, "%s", message);

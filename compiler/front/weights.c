@@ -62,9 +62,11 @@ Node *main_weight(const Call *call, Shape shape, Start start) {
 }
 
 Node *add_bias(const Call *call, Node *y, int axis, Start start) {
-  if (!bool_argument(call, "bias"))
+  bool is_own = argument(call, "bias").kind != VALUE_TENSOR;
+  if (is_own && !bool_argument(call, "bias"))
     return y;
-  Node *bias = layer_weight(call, "bias", SHAPE(y->shape.dims[axis]), start)->node;
+  Shape shape = SHAPE(y->shape.dims[axis]);
+  Node *bias = is_own ? layer_weight(call, "bias", shape, start)->node : shaped_argument(call, "bias", shape);
   return build_add(call->graph, y, build_along(call->graph, bias, axis, y->shape.rank));
 }
 
@@ -89,8 +91,8 @@ static Entry *enter_weight(Tracer *tracer, WeightTable *table, Weight *weight) {
   Span span = weight->state.span;
   const char *name = dotted(tracer->arena, path_of(tracer, span, weight->owner), weight->leaf);
   spend(tracer, span, (int64_t)(strlen(name) / sizeof(Value)));
-  if (strcmp(name, "__metadata__") == 0)
-    fail(tracer, span, "a weight cannot be named `%s`, which the safetensors format reserves", name);
+  if (!*name || strcmp(name, "__metadata__") == 0) // which safetensors reserves
+    fail(tracer, span, "a weight cannot be named \"%s\": give it another `name=`", name);
   weight->state.name = name;
   void **slot = map_text_slot(tracer->arena, &table->by_name, name);
   Entry *entry = *slot;
@@ -156,7 +158,8 @@ static Node *register_weight(Tracer *tracer, WeightTable *table, Weight *weight,
     entry->first_value = build_first_value(tracer, table->init, weight, image);
     if (!entry->first_value)
       fail(tracer, weight->state.span,
-           "the first value of `%s` depends on an input, but is set before any data is read", weight->leaf);
+           "the first value of `%s` depends on an input, but is set before any data is read",
+           entry->state->name);
     build_assign(table->init, entry->state, entry->first_value);
   }
   return entry->first_value;

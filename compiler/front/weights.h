@@ -29,7 +29,7 @@ Weight *layer_weight(const Call *call, const char *leaf, Shape shape, Start star
 // PyTorch's usual start: uniform, within 1 / sqrt(fan).
 Start start_by_fan(int64_t fan);
 
-// The `weight=` argument or the layer's own weight, and y with the layer's bias, if any, along an axis.
+// The `weight=` argument or the layer's own weight, and y with the bias that `bias=` asks for.
 Node *main_weight(const Call *call, Shape shape, Start start);
 Node *add_bias(const Call *call, Node *y, int axis, Start start);
 
