@@ -103,9 +103,10 @@ static int contests_in_a_run(const char *choices, const char **made) {
 
 static const char *only_file_in(const char *folder) {
   DIR *listing = opendir(folder);
-  CU_ASSERT_PTR_NOT_NULL_FATAL(listing);
+  if (!listing)
+    abandon_test("cannot list %s", folder);
   const char *path = NULL;
-  for (const struct dirent *entry; listing && (entry = readdir(listing));)
+  for (const struct dirent *entry; (entry = readdir(listing));)
     if (entry->d_name[0] != '.') {
       CU_ASSERT_PTR_NULL(path);
       path = arena_printf(test_arena, "%s/%s", folder, entry->d_name);

@@ -56,7 +56,7 @@ static void *global(uint64_t address) {
 }
 
 static void *shared(uint64_t address, int alignment) {
-  if (address % alignment)
+  if (address & (alignment - 1))
     emulator_abort("the shared address %#x is not aligned to %d bytes", (unsigned)address, alignment);
   return emulator_dynamic_shared() + (int32_t)address;
 }
@@ -101,7 +101,7 @@ static void acquire(uint64_t *v) {
 // The copy is made at once, so a missing wait goes unnoticed. Without a size for the source, it is all read.
 static void copy_soon(uint64_t *v) {
   const size_t read = v[3] == UINT64_MAX ? v[2] : (uint32_t)v[3];
-  if (read && v[1] % v[2])
+  if (read && v[1] & (v[2] - 1))
     emulator_abort("cp.async reads from a misaligned address");
   char *to = memset(shared(v[0], (int)v[2]), 0, v[2]);
   if (read)

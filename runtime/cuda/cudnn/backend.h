@@ -36,6 +36,7 @@ typedef struct {
   cudnnBackendDescriptor_t descriptors[NETC_CUDNN_DESCRIPTORS];
   int count;
   bool is_refused;
+  unsigned tensors; // a bit for each of the call's that has a descriptor
 } netc_cudnn_builder;
 
 typedef struct {
@@ -57,7 +58,8 @@ cudnnBackendDescriptor_t netc_cudnn_make(netc_cudnn_builder *builder, cudnnBacke
 // Destroys the descriptors made since the builder had `count`, and forgets a refusal.
 void netc_cudnn_rewind(netc_cudnn_builder *builder, int count);
 
-// The descriptor of call->tensors[index].
+// The descriptor of call->tensors[index]. From NETC_MAX_TENSORS on, they lie between operations and are never
+// stored.
 cudnnBackendDescriptor_t netc_cudnn_tensor(netc_cudnn_builder *builder, const netc_call *call, int index,
                                            cudnnDataType_t type, int rank, const int64_t *sizes,
                                            const int64_t *strides);
@@ -71,9 +73,9 @@ typedef int netc_cudnn_describer(netc_cudnn_builder *builder, const netc_call *c
 int netc_cudnn_propose(netc_run *run, const netc_call *call, netc_cudnn_describer *describe, int compiled,
                        netc_recipe *recipes);
 bool netc_cudnn_build(netc_run *run, const netc_call *call, netc_cudnn_describer *describe,
-                      const netc_recipe *recipe, void **engine);
-void netc_cudnn_launch(netc_run *run, const netc_call *call, const netc_recipe *recipe, void *engine);
-void netc_cudnn_destroy(void *engine);
+                      const netc_recipe *recipe, void **built);
+void netc_cudnn_launch(netc_run *run, const netc_call *call, const netc_recipe *recipe, void *built);
+void netc_cudnn_destroy(void *built);
 
 #ifdef __cplusplus
 }

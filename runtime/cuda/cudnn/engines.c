@@ -59,14 +59,19 @@ static bool is_allowed(cudnnBackendNumericalNote_t note) {
   }
 }
 
-static bool has_right_numerics(netc_cudnn_builder *builder, cudnnBackendDescriptor_t engine) {
+// Unless it says otherwise, an engine's relu may turn NaN into zero.
+static bool has_right_numerics(netc_cudnn_builder *builder, const netc_call *call,
+                               cudnnBackendDescriptor_t engine) {
   cudnnBackendNumericalNote_t notes[MOST_NOTES];
   int count =
       get(builder, engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, MOST_NOTES, notes);
-  for (int i = 0; i < count; i++)
+  bool passes_nan = !call->rectifies;
+  for (int i = 0; i < count; i++) {
     if (!is_allowed(notes[i]))
       return false;
-  return true;
+    passes_nan |= notes[i] == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP;
+  }
+  return passes_nan;
 }
 
 static bool is_compiled_at_run_time(netc_cudnn_builder *builder, cudnnBackendDescriptor_t engine) {
@@ -120,7 +125,7 @@ static void consider(Search *search, cudnnBackendDescriptor_t config) {
   cudnnBackendDescriptor_t engine;
   get_descriptors(builder, config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1, &engine);
   bool is_compiled = is_compiled_at_run_time(builder, engine);
-  if (!has_right_numerics(builder, engine) || (is_compiled && !search->compiled_left))
+  if (!has_right_numerics(builder, search->call, engine) || (is_compiled && !search->compiled_left))
     return;
   netc_recipe recipe = read_recipe(builder, config, engine);
   for (int i = 0; i < search->count; i++)
@@ -202,10 +207,11 @@ bool netc_cudnn_build(netc_run *run, const netc_call *call, netc_cudnn_describer
 
 void netc_cudnn_launch(netc_run *run, const netc_call *call, const netc_recipe *recipe, void *built) {
   (void)recipe;
+  const Engine *engine = built;
   int64_t ids[NETC_MAX_TENSORS], count = 0;
   void *pointers[NETC_MAX_TENSORS];
   for (int i = 0; i < NETC_MAX_TENSORS; i++)
-    if (call->tensors[i]) {
+    if (engine->builder.tensors >> i & 1) {
       ids[count] = i + 1;
       pointers[count++] = call->tensors[i];
     }
@@ -215,7 +221,6 @@ void netc_cudnn_launch(netc_run *run, const netc_call *call, const netc_recipe *
                       {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, ids},
                       {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, count, pointers},
                       {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &call->workspace});
-  const Engine *engine = built;
   cudnnStatus_t status = builder.is_refused ? CUDNN_STATUS_BAD_PARAM
                                             : cudnnBackendExecute(netc_cudnn_handle(run), engine->plan, pack);
   netc_cudnn_check(run, status, "run an engine");
