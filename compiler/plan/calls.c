@@ -152,12 +152,20 @@ static void describe_scatter(Call *call) {
   call->flops = (double)node_count(values);
 }
 
+static void describe_all_reduce(Call *call) {
+  call->function = "netc_all_reduce";
+  call->header = "core/library.h";
+  call->descriptor_type = "netc_bucket";
+  call->descriptor = arena_printf(call->arena, ".count = %" PRId64, node_count(call->node));
+}
+
 static CallTable product_calls = {
     [OP_MATMUL] = {matrices, matrices, describe_matmul},
     [OP_CONV] = {channels_last, channels_last, describe_conv},
     [OP_CONV_GRAD_DATA] = {channels_last, channels_last, describe_conv},
     [OP_CONV_GRAD_FILTER] = {channels_last, channels_last, describe_conv},
     [OP_SCATTER] = {narrow_rows, real_rows, describe_scatter},
+    [OP_ALL_REDUCE] = {real_rows, real_rows, describe_all_reduce},
 };
 
 const CallRow *call_row(Op op) {

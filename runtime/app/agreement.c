@@ -25,10 +25,11 @@ bool netc_agree_on_build(const netc_arguments *arguments, netc_problem *problem)
   if (netc_self.count == 1)
     return true;
   if (!netc_processes_agree(fingerprint_of_executable()))
-    return NETC_REFUSE(problem, "the processes do not all run the same build: copy one executable to each host");
-  const int64_t call[] = {arguments->command, arguments->kind,       arguments->epochs,   arguments->steps,
-                          arguments->seed,    arguments->no_shuffle, !arguments->resume,  arguments->profile,
-                          !arguments->validation.count};
+    return NETC_REFUSE(problem,
+                       "the processes do not all run the same build: copy one executable to each host");
+  const int64_t call[] = {arguments->command, arguments->kind,    arguments->epochs,
+                          arguments->steps,   arguments->seed,    arguments->no_shuffle,
+                          !arguments->resume, arguments->profile, !arguments->validation.count};
   return netc_processes_agree(netc_fingerprint(0, call, sizeof call)) ||
          NETC_REFUSE(problem, "the processes were not all given the same command and options");
 }
@@ -53,7 +54,8 @@ static bool agree_on_data(const netc_dataset *dataset, netc_problem *problem) {
     if (dataset->sources[slot].input && !add_source(&dataset->sources[slot], &print, problem))
       return false;
     if (!netc_processes_agree(print))
-      return NETC_REFUSE(problem, "the processes do not all have the same data for '%s': give each all the rows",
+      return NETC_REFUSE(problem,
+                         "the processes do not all have the same data for '%s': give each all the rows",
                          netc_description.inputs[slot].name);
   }
   return true;
@@ -63,9 +65,11 @@ bool netc_agree_on_inputs(const netc_session *session) {
   if (netc_self.count == 1)
     return true;
   uint64_t print = 0;
-  return agree_on_data(&session->data, session->problem) && agree_on_data(&session->validation, session->problem) &&
+  return agree_on_data(&session->data, session->problem) &&
+         agree_on_data(&session->validation, session->problem) &&
          netc_succeeded(session->model, netc_fingerprint_states(session->model, &print), session->problem) &&
-         (netc_processes_agree(print) || NETC_REFUSE(session->problem, "the processes do not all have the same weights"));
+         (netc_processes_agree(print) ||
+          NETC_REFUSE(session->problem, "the processes do not all have the same weights"));
 }
 
 // A fault on made-up data does no harm: the kernels have been chosen by then.
@@ -83,7 +87,8 @@ bool netc_agree_on_choices(const netc_options *options, char **choices, netc_pro
   if (netc_self.count == 1 || strcmp(netc_description.target, "cpu") == 0)
     return true;
   netc_model *trial = NULL;
-  const bool is_tried = !netc_is_first() || (netc_create(&trial, options) == NETC_OK && take_trial_step(trial, problem));
+  const bool is_tried =
+      !netc_is_first() || (netc_create(&trial, options) == NETC_OK && take_trial_step(trial, problem));
   if (is_tried)
     *choices = netc_text_of_first(trial ? netc_choices(trial) : NULL);
   netc_destroy(trial);

@@ -55,6 +55,11 @@ extern const netc_option_entry netc_option_table[]; // ends with an entry withou
 bool netc_parse_arguments(netc_arguments *arguments, int count, char **words, netc_problem *problem);
 void netc_free_arguments(netc_arguments *arguments);
 
+// Whether several processes share the command's work. The first does the others alone.
+static inline bool netc_is_shared(const netc_arguments *arguments) {
+  return arguments->kind == NETC_TRAIN || arguments->kind == NETC_EVALUATE;
+}
+
 // The row of the totals that has this name: 0 for "loss", then the metrics; or -1.
 int netc_find_measure(const char *name);
 const char *netc_measure_name(int measure);

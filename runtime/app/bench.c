@@ -40,13 +40,18 @@ static bool tolerate(Bench *bench, int status) {
   return status == NETC_ERROR_FAULT || netc_succeeded(bench->session->model, status, bench->session->problem);
 }
 
+// Processes that train together must take the same number of steps.
+static double most_of_processes(const Bench *bench, double seconds) {
+  return netc_is_shared(bench->session->arguments) ? netc_most_of_processes(seconds) : seconds;
+}
+
 static bool time_steps(Bench *bench, int64_t steps, double *seconds) {
   const double began = netc_now();
   for (int64_t step = 0; step < steps; step++)
     if (!tolerate(bench, netc_run_mock_batch(&bench->batch)))
       return false;
   const bool has_waited = tolerate(bench, netc_device_wait(netc_run_of(bench->session->model)));
-  *seconds = netc_now() - began;
+  *seconds = most_of_processes(bench, netc_now() - began);
   return has_waited && tolerate(bench, netc_sync(bench->session->model));
 }
 
@@ -62,7 +67,8 @@ static bool take_samples(Bench *bench) {
   }
   steps = (int64_t)ceil((double)steps * seconds_a_sample / seconds);
   const double deadline = netc_now() + seconds_in_all;
-  while (bench->sample_count < (netc_now() < deadline ? MOST_SAMPLES : LEAST_SAMPLES)) {
+  while (bench->sample_count <
+         (most_of_processes(bench, netc_now() - deadline) < 0 ? MOST_SAMPLES : LEAST_SAMPLES)) {
     if (!time_steps(bench, steps, &seconds))
       return false;
     bench->samples[bench->sample_count++] = 1e3 * seconds / (double)steps;
@@ -153,6 +159,8 @@ bool netc_command_bench(netc_session *session) {
   const netc_arguments *arguments = session->arguments;
   Bench bench = {.session = session, .program = &netc_description.programs[arguments->kind]};
   const bool is_done =
+      (arguments->kind != NETC_TRAIN ||
+       netc_succeeded(session->model, netc_share_training(session->model), session->problem)) &&
       netc_make_mock_batch(&bench.batch, session->model, arguments->kind, session->problem) &&
       take_samples(&bench) && (!arguments->profile || take_profile(&bench)) &&
       (arguments->json ? print_json : print_text)(&bench);

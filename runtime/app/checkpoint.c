@@ -124,7 +124,7 @@ static json_t *describe_run(const netc_session *session, const netc_course *cour
   json_t *run =
       json_pack(RUN_FORMAT, "step", (json_int_t)course->step, "steps", (json_int_t)course->steps, "rows",
                 (json_int_t)course->order.rows, "epoch_rows", (json_int_t)course->order.epoch_rows, "batch",
-                (json_int_t)netc_description.batch, "seed", (json_int_t)course->order.seed, "shuffled",
+                (json_int_t)netc_step_rows(), "seed", (json_int_t)course->order.seed, "shuffled",
                 (int)course->order.shuffled, "data", (json_int_t)course->fingerprint, "control", control);
   char *text = json_dumps(run, JSON_COMPACT);
   const char *choices = netc_choices(session->model);
@@ -216,11 +216,15 @@ static bool restore_run(const netc_session *session, json_t *run, netc_course *c
                   &control) != 0 ||
       step < 1 || steps < step || steps > INT32_MAX)
     return NETC_REFUSE(session->problem, "%s is not a checkpoint", path);
-  if (batch != netc_description.batch)
+  if (batch != netc_step_rows())
     return NETC_REFUSE(session->problem,
-                       "%s is from a build with batches of %lld; --weights starts a new run from its weights",
-                       path, batch);
-  course->order = (netc_order){rows, epoch_rows, (uint64_t)seed, shuffled};
+                       "%s is from a run with %lld rows a step, and this one has %" PRId64
+                       "; --weights starts a new run from its weights",
+                       path, batch, netc_step_rows());
+  course->order.rows = rows;
+  course->order.epoch_rows = epoch_rows;
+  course->order.seed = (uint64_t)seed;
+  course->order.shuffled = shuffled;
   course->fingerprint = fingerprint;
   course->step = step;
   course->steps = steps;

@@ -9,6 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "processes.h"
+
+netc_process netc_self = {.count = 1};
+
 static bool is_status_shown;
 static atomic_long interrupted_at; // in whole seconds, or 0
 
@@ -21,6 +25,8 @@ void netc_put_text(const char *text, FILE *stream) {
 }
 
 void netc_tell(const char *kind, const char *format, ...) {
+  if (!netc_is_first() && strcmp(kind, "error") != 0)
+    return;
   char text[2048];
   va_list arguments;
   va_start(arguments, format);
@@ -35,7 +41,7 @@ void netc_tell(const char *kind, const char *format, ...) {
 
 bool netc_has_status_line(void) {
   const char *terminal = getenv("TERM");
-  return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+  return netc_is_first() && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 int netc_status_columns(void) {

@@ -5,6 +5,7 @@
 
 #include "../core/transfer.h"
 #include "loader.h"
+#include "processes.h"
 
 typedef struct {
   netc_model *model;
@@ -27,6 +28,11 @@ typedef struct {
 // The rows of a batch. A net without batched inputs counts as having one row.
 static inline int64_t netc_batch_rows(void) {
   return netc_description.batch ? netc_description.batch : 1;
+}
+
+// The rows of a training step, in all processes together.
+static inline int64_t netc_step_rows(void) {
+  return netc_description.batch * netc_self.count;
 }
 
 // The rows of an epoch. Without batched data, it is one batch.

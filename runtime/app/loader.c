@@ -9,7 +9,9 @@ static bool load_slice(const netc_loading *loading, int64_t first, int64_t end, 
   const netc_order *order = &loading->order;
   for (int64_t at = first, length; at < end; at += length) {
     const int64_t row = netc_row_at(order, loading->position + at);
-    length = order->shuffled ? 1 : order->epoch_rows - row;
+    length = order->shuffled        ? 1
+             : order->processes > 1 ? order->turn_rows - row % order->turn_rows
+                                    : order->epoch_rows - row;
     length = length < end - at ? length : end - at;
     for (int slot = 0; slot < netc_description.input_count; slot++) {
       const netc_source *source = netc_batched_source(loading->dataset, slot);

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <malloc.h>
 
+#include "agreement.h"
 #include "console.h"
-#include "session.h"
 
 enum { SUCCESS, FAULT, WRONG_CALL };
 
@@ -13,6 +13,10 @@ static bool run_command(const netc_arguments *arguments, netc_problem *problem) 
       [NETC_COMMAND_PREDICT] = netc_command_predict, [NETC_COMMAND_GRAD] = netc_command_grad,
       [NETC_COMMAND_INIT] = netc_command_init,       [NETC_COMMAND_BENCH] = netc_command_bench,
   };
+  if (!netc_meet_processes(problem) || !netc_agree_on_build(arguments, problem))
+    return false;
+  if (!netc_is_first() && !netc_is_shared(arguments))
+    return true;
   netc_session session;
   const bool is_done =
       netc_open_session(&session, arguments, problem) && commands[arguments->command](&session);
@@ -39,6 +43,7 @@ static int run(const netc_arguments *arguments, netc_problem *problem) {
   // A reader that has seen enough, as `head` has, is no fault.
   if (is_done && fflush(stdout) != 0 && errno != EPIPE)
     is_done = NETC_REFUSE(problem, "cannot print the result: %s", strerror(errno));
+  netc_leave_processes(is_done ? NULL : problem->text);
   if (!is_done)
     netc_tell("error", "%s", problem->text);
   return is_done ? SUCCESS : FAULT;

@@ -39,7 +39,8 @@ static void add_totals(Text *line, const netc_total *totals) {
 static void add_rate(Text *line, const netc_progress *progress) {
   if (!progress->timed_steps)
     return;
-  const double rate = (double)(progress->timed_steps * netc_batch_rows()) / progress->timed_seconds;
+  const double rate = (double)(progress->timed_steps * (netc_description.batch ? netc_step_rows() : 1)) /
+                      progress->timed_seconds;
   const char *unit = netc_description.batch ? "rows/s" : "steps/s";
   const double scale = rate >= 1e6 ? 1e6 : rate >= 1e4 ? 1e3 : 1;
   const char *multiple = rate >= 1e6 ? "M" : rate >= 1e4 ? "k" : "";
@@ -79,7 +80,7 @@ netc_progress netc_begin_progress(const netc_course *course) {
   else if (netc_description.batch)
     printf("training %s on %s: %" PRId64 " rows, %" PRId64 " step%s of %" PRId64 "\n", netc_description.name,
            netc_description.target, course->order.rows, course->steps, course->steps == 1 ? "" : "s",
-           netc_description.batch);
+           netc_step_rows());
   fflush(stdout);
   return (netc_progress){.course = course, .began = now, .printed_at = now};
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agreement.h"
 #include "checkpoint.h"
 #include "console.h"
 
@@ -77,8 +78,8 @@ static void *open_data(void *context) {
   return NULL;
 }
 
-static int64_t given_or_zero(int64_t value) {
-  return value == NETC_NOT_GIVEN ? 0 : value;
+static int64_t given_or(int64_t value, int64_t otherwise) {
+  return value == NETC_NOT_GIVEN ? otherwise : value;
 }
 
 static void show_tuning(void *context, int done, int total) {
@@ -93,13 +94,20 @@ static void show_tuning(void *context, int done, int total) {
 
 static bool create_model(netc_session *session) {
   const netc_arguments *arguments = session->arguments;
-  const netc_options options = {.device = (int)given_or_zero(arguments->device),
-                                .seed = (uint64_t)given_or_zero(arguments->seed),
-                                .threads = (int)given_or_zero(arguments->threads),
-                                .message = session->problem->text,
-                                .on_tuning = show_tuning,
-                                .choices = arguments->resume ? netc_saved_choices(session) : NULL};
-  return netc_create(&session->model, &options) == NETC_OK;
+  netc_options options = {.device = (int)given_or(arguments->device, netc_self.device),
+                          .seed = (uint64_t)given_or(arguments->seed, 0),
+                          .threads = (int)given_or(arguments->threads, netc_self.threads),
+                          .message = session->problem->text,
+                          .on_tuning = show_tuning,
+                          .choices = arguments->resume ? netc_saved_choices(session) : NULL};
+  char *agreed = NULL;
+  if (arguments->kind == NETC_TRAIN && !arguments->resume &&
+      !netc_agree_on_choices(&options, &agreed, session->problem))
+    return false;
+  options.choices = agreed ? agreed : options.choices;
+  const bool is_created = netc_create(&session->model, &options) == NETC_OK;
+  free(agreed);
+  return is_created;
 }
 
 // Starting a GPU and unpacking files each take a good part of a second, so they run side by side.
@@ -208,12 +216,13 @@ static bool set_weights(const netc_session *session) {
 bool netc_open_session(netc_session *session, const netc_arguments *arguments, netc_problem *problem) {
   const bool has_data = arguments->command != NETC_COMMAND_INIT && arguments->command != NETC_COMMAND_BENCH;
   *session = (netc_session){.arguments = arguments, .problem = problem};
-  if (!check_program(session) || !netc_check_outputs(session) || !open_weights(session) ||
-      !read_classes(session) || !(has_data ? create_model_and_open_data : create_model)(session))
+  if (!check_program(session) || (netc_is_first() && !netc_check_outputs(session)) ||
+      !open_weights(session) || !read_classes(session) ||
+      !(has_data ? create_model_and_open_data : create_model)(session))
     return false;
   netc_tell_omissions(&session->data);
   netc_tell_omissions(&session->validation);
-  return set_weights(session);
+  return set_weights(session) && (!netc_is_shared(arguments) || netc_agree_on_inputs(session));
 }
 
 void netc_close_session(netc_session *session) {

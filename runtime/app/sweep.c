@@ -13,6 +13,7 @@ typedef struct {
   netc_feed *feed;
   netc_program_kind kind;
   const netc_program *program;
+  int64_t first_row;
   int64_t most_rows; // that the results have room for
   void **on_device, **on_host;
   netc_problem *problem;
@@ -101,8 +102,8 @@ static bool run_rows(const Sweep *sweep, const netc_harvest *harvest) {
 // Harvests start at one batch and grow while they are quick, so that results and progress show soon.
 static bool run_all(const Sweep *sweep, int64_t rows, netc_reaper *reap, void *context) {
   const int64_t all = netc_dataset_rows(sweep->feed->dataset);
-  netc_harvest harvest = {.results = sweep->on_host};
-  netc_start_feed(sweep->feed, (netc_order){.rows = all, .epoch_rows = all}, 0, rows);
+  netc_harvest harvest = {.first_row = sweep->first_row, .results = sweep->on_host};
+  netc_start_feed(sweep->feed, (netc_order){.rows = all, .epoch_rows = all}, sweep->first_row, rows);
   const double began = netc_now();
   for (int64_t most = netc_batch_rows(); harvest.first_row < rows; harvest.first_row += harvest.rows) {
     const double before = netc_now();
@@ -120,13 +121,21 @@ static bool run_all(const Sweep *sweep, int64_t rows, netc_reaper *reap, void *c
   return true;
 }
 
-bool netc_sweep(netc_feed *feed, netc_program_kind kind, int64_t rows, netc_reaper *reap, void *context,
-                netc_problem *problem) {
-  Sweep sweep = {.feed = feed, .kind = kind, .program = &netc_description.programs[kind], .problem = problem};
-  const bool is_done = netc_check_rows(kind, rows, problem) && allocate_results(&sweep, rows) &&
-                       run_all(&sweep, rows, reap, context);
+static bool sweep_part(netc_feed *feed, netc_program_kind kind, int64_t first_row, int64_t end,
+                       netc_reaper *reap, void *context, netc_problem *problem) {
+  Sweep sweep = {.feed = feed,
+                 .kind = kind,
+                 .program = &netc_description.programs[kind],
+                 .first_row = first_row,
+                 .problem = problem};
+  const bool is_done = allocate_results(&sweep, end - first_row) && run_all(&sweep, end, reap, context);
   free_results(&sweep);
   return is_done;
+}
+
+bool netc_sweep(netc_feed *feed, netc_program_kind kind, int64_t rows, netc_reaper *reap, void *context,
+                netc_problem *problem) {
+  return netc_check_rows(kind, rows, problem) && sweep_part(feed, kind, 0, rows, reap, context, problem);
 }
 
 void netc_add_totals(netc_total *totals, const void *table, netc_type type) {
@@ -145,11 +154,24 @@ static bool reap_totals(void *totals, const netc_harvest *harvest, netc_problem 
   return true;
 }
 
+// Each process takes a run of whole batches.
+static int64_t first_row_of(int rank, int64_t rows) {
+  return rank == netc_self.count ? rows : batches_of(rows) * rank / netc_self.count * netc_batch_rows();
+}
+
+static bool add_up(netc_feed *feed, netc_total *totals, netc_problem *problem) {
+  const int64_t rows = netc_dataset_rows(feed->dataset);
+  const int64_t first = first_row_of(netc_self.rank, rows), end = first_row_of(netc_self.rank + 1, rows);
+  if (!netc_check_rows(NETC_EVALUATE, rows, problem) ||
+      (first < end && !sweep_part(feed, NETC_EVALUATE, first, end, reap_totals, totals, problem)))
+    return false;
+  netc_sum_over_processes((double *)totals, 2 * netc_measure_count());
+  return true;
+}
+
 bool netc_measure(netc_feed *feed, double *means, netc_problem *problem) {
   netc_total *totals = calloc((size_t)netc_measure_count(), sizeof *totals);
-  const bool is_done =
-      totals ? netc_sweep(feed, NETC_EVALUATE, netc_dataset_rows(feed->dataset), reap_totals, totals, problem)
-             : NETC_REFUSE(problem, "out of memory");
+  const bool is_done = totals ? add_up(feed, totals, problem) : NETC_REFUSE(problem, "out of memory");
   for (int measure = 0; is_done && measure < netc_measure_count(); measure++)
     means[measure] = netc_mean(totals[measure]);
   free(totals);

@@ -98,19 +98,28 @@ static bool plan_course(Training *training) {
   const netc_dataset *data = &training->session->data;
   const int64_t rows = netc_dataset_rows(data);
   netc_course *course = &training->course;
-  course->steps = course->epoch_steps = rows / netc_batch_rows();
+  const int processes = data->rows ? netc_self.count : 1; // without rows, all do the same
+  course->steps = course->epoch_steps = rows / netc_batch_rows() / processes;
   course->order = (netc_order){.rows = rows,
-                               .epoch_rows = course->epoch_steps * netc_batch_rows(),
+                               .epoch_rows = course->epoch_steps * netc_batch_rows() * processes,
                                .seed = arguments->seed == NETC_NOT_GIVEN ? 0 : (uint64_t)arguments->seed,
-                               .shuffled = !arguments->no_shuffle};
+                               .shuffled = !arguments->no_shuffle,
+                               .turn_rows = netc_batch_rows(),
+                               .rank = netc_self.rank,
+                               .processes = processes};
   if (!netc_check_rows(NETC_TRAIN, rows, training->problem) ||
       !netc_take_fingerprint(data, &course->fingerprint, training->problem))
     return false;
+  if (course->epoch_steps == 0)
+    return NETC_REFUSE(training->problem,
+                       "the data has fewer rows (%" PRId64 ") than one batch for each of %d processes", rows,
+                       processes);
   const netc_course given = *course;
   if (arguments->resume &&
       !(netc_restore_checkpoint(training->session, course) && check_resumed_course(training, &given)))
     return false;
-  return count_steps(training) && tell_model_the_course(training);
+  return count_steps(training) && tell_model_the_course(training) &&
+         succeeded(training, netc_share_training(training->model));
 }
 
 static int64_t next_multiple(int64_t step, int64_t period) {
@@ -160,7 +169,7 @@ static bool report_epoch(Training *training, double *point) {
     return false;
   const bool is_best = training->arguments->best && isfinite(point[netc_validation_column(0)]) &&
                        score_of(training, point) < training->best_score;
-  if (is_best && !netc_save_session_weights(training->session, training->arguments->best))
+  if (is_best && netc_is_first() && !netc_save_session_weights(training->session, training->arguments->best))
     return false;
   training->best_score = is_best ? score_of(training, point) : training->best_score;
   netc_show_epoch(&training->progress, has_validation(training) ? point + netc_validation_column(0) : NULL,
@@ -234,7 +243,7 @@ static bool run_stretch(Training *training, int64_t steps) {
   status = status == NETC_OK ? netc_sync(training->model) : status;
   if (status != NETC_OK)
     return explain_failure(training, status);
-  const double seconds = netc_now() - began;
+  const double seconds = netc_most_of_processes(netc_now() - began); // so that all take equal stretches
   training->course.step += steps;
   training->stretch_steps = 1 + (int64_t)(seconds_a_stretch / (seconds + 1e-6) * (double)steps);
   netc_time_steps(&training->progress, steps, seconds);
@@ -243,11 +252,11 @@ static bool run_stretch(Training *training, int64_t steps) {
 
 static bool save(Training *training) {
   const char *plot = training->arguments->plot;
-  if (!netc_save_checkpoint(training->session, &training->course))
+  if (netc_is_first() && !netc_save_checkpoint(training->session, &training->course))
     return false;
   training->saved_step = training->course.step;
   training->saved_at = netc_now();
-  return !plot || netc_write_plot(plot, &training->course, training->problem);
+  return !plot || !netc_is_first() || netc_write_plot(plot, &training->course, training->problem);
 }
 
 static bool run_course(Training *training) {
@@ -257,9 +266,10 @@ static bool run_course(Training *training) {
     if (!run_stretch(training, least(training->stretch_steps, point - course->step)) ||
         (course->step == point && !add_point(training, point == report)) || !show_progress(training))
       return false;
-    if (netc_is_interrupted() || course->step == course->steps)
+    if (netc_most_of_processes(netc_is_interrupted()) != 0 || course->step == course->steps)
       break;
-    if (netc_now() - training->saved_at >= training->arguments->save_every && !save(training))
+    if (netc_most_of_processes(netc_now() - training->saved_at) >= training->arguments->save_every &&
+        !save(training))
       return false;
   }
   return save(training);
@@ -302,7 +312,7 @@ static bool prepare(Training *training) {
   if (arguments->best && access(arguments->best, F_OK) == 0)
     for (int64_t at = 0; at < course->point_count; at++)
       training->best_score = fmin(training->best_score, score_of(training, netc_point(course, at)));
-  return !arguments->log ||
+  return !arguments->log || !netc_is_first() ||
          (training->log = netc_open_log(arguments->log, course, has_validation(training), training->problem));
 }
 
@@ -311,11 +321,12 @@ static bool conclude(Training *training, bool has_run) {
   netc_problem *problem = training->problem, ignored;
   if (has_run) {
     netc_show_summary(&training->progress, arguments->save);
-    return training->course.step == training->course.steps ||
+    return training->course.step == training->course.steps || !netc_is_first() ||
            NETC_REFUSE(problem, "interrupted; to go on, give the same command with --resume %s",
                        arguments->save);
   }
-  if (arguments->plot && training->course.point_count) // the curves may show what went wrong
+  if (arguments->plot && netc_is_first() &&
+      training->course.point_count) // the curves may show what went wrong
     netc_write_plot(arguments->plot, &training->course, &ignored);
   if (training->saved_step)
     return NETC_REFUSE(problem, "%s; %s is whole, from step %" PRId64, problem->text, arguments->save,

@@ -17,6 +17,9 @@ typedef struct {
   int64_t epoch_rows; // how many of them each epoch visits
   uint64_t seed;
   bool shuffled;
+  // Where there are several processes, they take turns of this many rows, and a position counts one's own.
+  int64_t turn_rows;
+  int rank, processes;
 } netc_order;
 
 // The output function of the SplitMix64 generator.
@@ -40,6 +43,9 @@ NETC_ON_BOTH_SIDES uint64_t netc_permute(uint64_t number, int half_bits, uint64_
 }
 
 NETC_ON_BOTH_SIDES int64_t netc_row_at(const netc_order *order, int64_t position) {
+  if (order->processes > 1)
+    position = (position / order->turn_rows * order->processes + order->rank) * order->turn_rows +
+               position % order->turn_rows;
   uint64_t row = (uint64_t)(position % order->epoch_rows);
   if (!order->shuffled)
     return (int64_t)row;

@@ -1,6 +1,7 @@
 // The host's access to what a model keeps: weights, the optimizer's states and the control words.
 #include <stdlib.h>
 
+#include "fingerprint.h"
 #include "model_parts.h"
 #include "tensor.h"
 
@@ -67,6 +68,21 @@ int netc_write_state(netc_model *model, const netc_state *state, const void *ele
   if (state->is_weight)
     model->prepared_for = NETC_PROGRAM_COUNT;
   return copy_state(model, state, NETC_TO_STRIDES, place_of(model, state), elements);
+}
+
+int netc_fingerprint_states(netc_model *model, uint64_t *so_far) {
+  int status = NETC_OK;
+  for (int slot = 0; slot < netc_description.state_count && status == NETC_OK; slot++) {
+    const netc_state *state = &netc_description.states[slot];
+    const size_t bytes = netc_tensor_bytes(&state->tensor);
+    void *elements = malloc(bytes);
+    if (!elements)
+      return netc_fail(model, NETC_ERROR_MEMORY, "out of memory for a copy of %s", state->tensor.name);
+    status = netc_device_copy(&model->run, elements, place_of(model, state), bytes);
+    *so_far = status == NETC_OK ? netc_fingerprint(*so_far, elements, bytes) : 0;
+    free(elements);
+  }
+  return status;
 }
 
 // Returns NULL, with a message, unless the arguments of netc_get_weight or netc_set_weight fit a weight.

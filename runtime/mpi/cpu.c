@@ -6,6 +6,11 @@
 
 enum { MOST_AT_ONCE = 1 << 30 }; // MPI counts in ints
 
+int netc_device_of(int local_rank) {
+  (void)local_rank;
+  return 0;
+}
+
 int netc_open_link(netc_model *model, netc_team *team) {
   (void)model;
   (void)team;

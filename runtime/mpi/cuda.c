@@ -5,6 +5,12 @@
 #include "../cuda/context.h"
 #include "team.h"
 
+// Some launchers show each process only its own GPU.
+int netc_device_of(int local_rank) {
+  int count = 0;
+  return cudaGetDeviceCount(&count) == cudaSuccess && count > 0 ? local_rank % count : 0;
+}
+
 static int refuse_link(netc_model *model, ncclResult_t result) {
   return netc_fail(model, NETC_ERROR_DEVICE, "NCCL cannot link the GPUs: %s. %s", ncclGetErrorString(result),
                    ncclGetLastError(NULL));

@@ -2,7 +2,6 @@
 
 #include "../core/fingerprint.h"
 #include "../core/model_parts.h"
-#include "../core/tensor.h"
 #include "team.h"
 
 static uint64_t fingerprint_of_step(void) {
@@ -14,28 +13,13 @@ static uint64_t fingerprint_of_step(void) {
   return print;
 }
 
-static int fingerprint_states(netc_model *model, uint64_t *print) {
-  for (int slot = 0; slot < netc_description.state_count; slot++) {
-    const netc_state *state = &netc_description.states[slot];
-    const size_t bytes = netc_tensor_bytes(&state->tensor);
-    void *elements = malloc(bytes);
-    const int status = elements ? netc_read_state(model, state, elements)
-                                : netc_fail(model, NETC_ERROR_MEMORY, "out of memory");
-    if (status == NETC_OK)
-      *print = netc_fingerprint(*print, elements, bytes);
-    free(elements);
-    NETC_TRY(status);
-  }
-  return NETC_OK;
-}
-
 // What this process can find out alone.
 static int make_ready(netc_model *model, int32_t *words, uint64_t *print) {
   if (model->run.team || model->has_trained)
     return netc_fail(model, NETC_ERROR_ARGUMENT, "a model joins one team, and before its first step");
   NETC_TRY(netc_read_control(model, words));
   *print = netc_fingerprint(0, words + NETC_STEP, (NETC_LOSS_SCALE + 1 - NETC_STEP) * sizeof *words);
-  return fingerprint_states(model, print);
+  return netc_fingerprint_states(model, print);
 }
 
 // Each refusal is made by all processes or by none, so that none is left waiting.

@@ -42,11 +42,13 @@ bool netc_meet_processes(netc_problem *problem) {
   if (netc_self.count == 1)
     return true;
   if (support < MPI_THREAD_MULTIPLE || !netc_start_watch()) {
-    fputs("error: cannot start the thread that watches the other processes; it needs MPI_THREAD_MULTIPLE\n", stderr);
+    fputs("error: cannot start the thread that watches the other processes; it needs MPI_THREAD_MULTIPLE\n",
+          stderr);
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
   }
   share_host();
-  return netc_is_first() || freopen("/dev/null", "w", stdout) || NETC_REFUSE(problem, "cannot open /dev/null");
+  return netc_is_first() || freopen("/dev/null", "w", stdout) ||
+         NETC_REFUSE(problem, "cannot open /dev/null");
 }
 
 void netc_leave_processes(const char *failure) {

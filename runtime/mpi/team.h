@@ -11,6 +11,9 @@ typedef struct netc_team {
   void *link; // the target's own means of summing
 } netc_team;
 
+// The device for the process of this rank on its host.
+int netc_device_of(int local_rank);
+
 // Every process calls these together.
 int netc_open_link(netc_model *model, netc_team *team);
 void netc_close_link(netc_team *team);

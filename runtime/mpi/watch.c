@@ -16,7 +16,8 @@
 #include "../app/console.h"
 #include "../app/processes.h"
 
-// After a failure, the processes that are about to meet it too get a few more calls, so that the first speaks.
+// After a failure, the processes that are about to meet it too get a few more calls, so that the first
+// speaks.
 enum { NAP_MICROSECONDS = 10000, NAPS_BETWEEN_CALLS = 20, CALLS_OF_GRACE = 5, DEFAULT_PATIENCE_SECONDS = 8 };
 
 // A roll call gives the least of each answer.
@@ -44,8 +45,10 @@ static void await_all(MPI_Request *request) {
   }
   if (is_done)
     return;
-  netc_tell("error", "process %d: another process has died, or has not answered for %ld s; the last checkpoint is whole",
-            netc_self.rank, patience_seconds());
+  netc_tell(
+      "error",
+      "process %d: another process has died, or has not answered for %ld s; the last checkpoint is whole",
+      netc_self.rank, patience_seconds());
   _exit(EXIT_FAILURE);
 }
 
