@@ -1,0 +1,100 @@
+#!/bin/bash
+# Training on several processes of one machine.
+source "$(dirname "$0")/harness.sh"
+
+# Shared memory alone, and no spinning, as there may be more processes than cores.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0
+export ASAN_OPTIONS=detect_leaks=0 # Open MPI's own
+
+# build NAME OPTION...: builds $common/NAME once for all tests.
+build() {
+  needs mpicc mpirun
+  [ -x "$common/$1" ] || netc build "$root/tests/commands/team.net" --target cpu --precision f64 -o "$common/$1" "${@:2}"
+}
+
+# Makes a.csv, of this many rows, and the $data that names its columns. A class of -1 has no weight.
+make_data() {
+  awk -v rows="$1" 'BEGIN { for (i = 0; i < rows; i++) print sin(i) "," cos(3 * i) "," i * 7 % 11 % 4 - 1 }' >a.csv
+  data="x=a.csv:0-1 label=a.csv:2"
+}
+
+launch() {
+  timeout 60 mpirun "$@"
+}
+
+# expect_same_numbers FILE FILE: the texts have the same numbers, to rounding.
+expect_same_numbers() {
+  paste <(grep -oE -- '-?[0-9.]+(e[-+][0-9]+)?' "$1") <(grep -oE -- '-?[0-9.]+(e[-+][0-9]+)?' "$2") |
+    awk 'NF != 2 || ($1 - $2) ^ 2 > 1e-22 { exit 1 } END { if (!NR) exit 1 }' || fail "$(paste "$1" "$2")"
+}
+
+# The f64 elements of a safetensors file.
+weights_of() {
+  od -An -v -t f8 -w8 -j $((8 + $(od -An -t u8 -N 8 "$1"))) "$1"
+}
+
+test_processes_match_one_with_their_batches_together() {
+  build team --mpi
+  make_data 45
+  for count in 2 4; do
+    build "batch$count" -D batch=$((4 * count))
+    "$common/batch$count" train $data --epochs 3 --save one.safetensors
+    expect_status 0 launch -n $count "$common/team" train $data --val x=a.csv:0-1 --val label=a.csv:2 --epochs 3 --save all.safetensors
+    [ "$(grep -c '^saved' stdout)" = 1 ] || fail "one process should print: $(cat stdout)"
+    expect_same_numbers <(weights_of one.safetensors) <(weights_of all.safetensors)
+    "$common/batch$count" eval $data --weights all.safetensors --json >one.json
+    launch -n $count "$common/team" eval $data --weights all.safetensors --json >all.json
+    expect_same_numbers one.json all.json
+  done
+}
+
+test_a_run_resumes_with_the_same_bits() {
+  build noisy --mpi -D noisy=true
+  make_data 45
+  launch -n 2 "$common/noisy" train $data --steps 13 --save whole.safetensors
+  launch -n 2 "$common/noisy" train $data --steps 7 --save parts.safetensors
+  expect_status 1 "$common/noisy" train $data --steps 13 --resume parts.safetensors --save parts.safetensors
+  expect_text stderr "8 rows a step, and this one has 4"
+  launch -n 2 "$common/noisy" train $data --steps 13 --resume parts.safetensors --save parts.safetensors
+  cmp whole.safetensors parts.safetensors
+}
+
+test_processes_that_differ_are_refused() {
+  build team --mpi
+  build noisy --mpi -D noisy=true
+  make_data 45
+  sed '30s/^[^,]*/0.5/' a.csv >b.csv
+  local run=(train --save w.safetensors)
+  expect_status 1 launch -n 1 "$common/team" "${run[@]}" $data : -n 1 "$common/team" "${run[@]}" ${data//a.csv/b.csv}
+  expect_text stderr "do not all have the same data for 'x'"
+  expect_status 1 launch -n 1 "$common/team" "${run[@]}" $data : -n 1 "$common/noisy" "${run[@]}" $data
+  expect_text stderr "do not all run the same build"
+  expect_status 1 launch -n 1 "$common/team" "${run[@]}" $data : -n 1 "$common/team" "${run[@]}" ${data//a.csv/c.csv}
+  expect_text stderr "error: process 1: "
+  [ ! -e w.safetensors ]
+}
+
+test_a_fault_in_one_process_stops_all() {
+  build team --mpi
+  make_data 45
+  sed -i '14s/[^,]*$/9/' a.csv
+  expect_status 1 launch -n 2 "$common/team" train $data --no-shuffle --save w.safetensors
+  expect_text stderr "error: process 1: at step 2, cross_entropy"
+  [ "$(grep -c '^error' stderr)" = 1 ] && [ ! -e w.safetensors ]
+}
+
+# A stopped process is one that the launcher cannot tell from a slow one.
+test_a_process_that_stops_answering_ends_the_run() {
+  build team --mpi
+  make_data 45
+  local run=("$common/team" train $data --steps 100000000 --save-every 0.1 --save w.safetensors)
+  NETC_PATIENCE=2 launch -n 1 "${run[@]}" : -n 1 bash -c 'echo $$ >pid; exec "$@"' - "${run[@]}" 2>stderr &
+  timeout 30 bash -c 'until [ -e w.safetensors ]; do sleep 0.1; done'
+  kill -STOP "$(cat pid)"
+  wait $! && fail "the run succeeded"
+  expect_text stderr "has not answered for 2 s"
+  "$common/team" eval $data --weights w.safetensors
+}
+
+run_tests "$@"
