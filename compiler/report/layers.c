@@ -11,9 +11,9 @@ static bool is_weight(const Node *node) {
 // What depends on no input and no weight is only a constant of the layers that read it.
 static bool belongs_in_layer(const Node *node, Layer *const *layer_of) {
   for (int at = 0; at < node->operand_count; at++)
-    if (layer_of[node->operands[at]->id])
+    if (layer_of[node->operands[at]->id] || is_weight(node->operands[at]))
       return node_kind(node) != KIND_EFFECT;
-  return node->op == OP_INPUT || is_weight(node);
+  return node->op == OP_INPUT;
 }
 
 static Layer *layer_for(Outline *outline, const Net *net, const Node *node) {
@@ -32,7 +32,6 @@ static Layer *layer_for(Outline *outline, const Net *net, const Node *node) {
 static void add_to_layer(Layer *layer, const Node *node) {
   if (!layer->last || (node->op != OP_RESULT && !layer->is_input))
     layer->last = node;
-  layer->weights += is_weight(node) ? node_count(node) : 0;
   layer->flops += node_flops(node);
 }
 
@@ -56,8 +55,14 @@ Outline outline_net(const Net *net) {
       continue;
     Layer *layer = layer_of[node->id] = layer_for(&outline, net, node);
     add_to_layer(layer, node);
-    for (int at = 0; at < node->operand_count; at++)
-      add_source(net->arena, layer_of[node->operands[at]->id], layer);
+    for (int at = 0; at < node->operand_count; at++) {
+      const Node *operand = node->operands[at];
+      if (is_weight(operand) && !layer_of[operand->id]) { // it counts for its first reader
+        layer_of[operand->id] = layer;
+        layer->weights += node_count(operand);
+      }
+      add_source(net->arena, layer_of[operand->id], layer);
+    }
   }
   return outline;
 }
