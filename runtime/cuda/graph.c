@@ -100,6 +100,7 @@ static void patch(netc_run *run, netc_graph *graph, Boundary *boundary) {
   struct cudaKernelNodeParams parameters = {.func = (void *)boundary->kernel,
                                             .gridDim = {boundary->grid.blocks, boundary->grid.parts, 1},
                                             .blockDim = {boundary->grid.threads, 1, 1},
+                                            .sharedMemBytes = boundary->grid.shared_bytes,
                                             .kernelParams = addresses};
   cudaError_t error = cudaGraphExecKernelNodeSetParams(graph->executable, boundary->node, &parameters);
   if (!netc_cuda_check(run, error, "give a kernel new pointers"))

@@ -66,7 +66,10 @@ void netc_launch(netc_run *run, const void *kernel, netc_grid grid, void **argum
     addresses[i] = &values[i];
   }
   addresses[count] = NULL;
-  netc_geometry geometry = {.blocks = {grid.blocks, grid.parts, 1}, .threads = grid.threads};
+  netc_geometry geometry = {.blocks = {grid.blocks, grid.parts, 1},
+                            .threads = grid.threads,
+                            .shared_bytes = grid.shared_bytes,
+                            .cluster = grid.cluster};
   netc_cuda_start(run, kernel, &attributes, &geometry, addresses);
   if (netc_cuda_is_live(run))
     netc_graph_watch(run, kernel, grid, arguments, count);

@@ -13,6 +13,7 @@ enum { NETC_LANE_COUNT = 3, NETC_MAX_ARGUMENTS = 512 };
 
 typedef struct {
   unsigned blocks, parts, threads; // gridDim.x, gridDim.y, blockDim.x
+  unsigned shared_bytes, cluster;  // dynamic; and the blocks that form a cluster, or 0
 } netc_grid;
 
 // `kernel` is a __global__ function whose parameters all have the size of a pointer, and `arguments` are
@@ -20,9 +21,12 @@ typedef struct {
 void netc_launch(netc_run *run, const void *kernel, netc_grid grid, void **arguments, int count);
 
 #define NETC_LAUNCH(run, kernel, blocks, parts, threads, ...)                                                \
+  NETC_LAUNCH_SHARING(run, kernel, blocks, parts, threads, 0, 0, __VA_ARGS__)
+
+#define NETC_LAUNCH_SHARING(run, kernel, blocks, parts, threads, shared_bytes, cluster, ...)                 \
   do {                                                                                                       \
     const void *arguments_[] = {__VA_ARGS__};                                                                \
-    const netc_grid grid_ = {blocks, parts, threads};                                                        \
+    const netc_grid grid_ = {blocks, parts, threads, shared_bytes, cluster};                                 \
     netc_launch(run, (const void *)(kernel), grid_, (void **)arguments_,                                     \
                 (int)(sizeof arguments_ / sizeof *arguments_));                                              \
   } while (0)

@@ -79,6 +79,14 @@ GIVES(reciprocal, bits_of(flushed(1 / flushed(real(v[1])))))
 GIVES(power_of_two, bits_of(flushed(exp2f(real(v[1])))))
 GIVES(hyperbolic_tangent, bits_of(tanhf(real(v[1]))))
 
+#define PAIRWISE(half) (half(0) | half(16) << 16)
+#define F16_PRODUCT(at) to_f16(bits_of(from_f16(v[1] >> (at)) * from_f16(v[2] >> (at))))
+#define BF16_SUM(at)                                                                                         \
+  to_bf16(bits_of(fmaf(from_bf16(v[1] >> (at)), from_bf16(v[2] >> (at)), from_bf16(v[3] >> (at)))))
+
+GIVES(multiply_f16_pairs, PAIRWISE(F16_PRODUCT))
+GIVES(multiply_add_bf16_pairs, PAIRWISE(BF16_SUM))
+
 static void nothing(uint64_t *v) {
   (void)v;
 }
@@ -170,6 +178,7 @@ static const struct {
     {"cvt.rn.f16x2.f32 ", narrow_to_f16},
     {"cvt.rna.tf32.f32 ", round_to_tf32},
     {"ex2.approx.ftz.f32 ", power_of_two},
+    {"fma.rn.bf16x2 ", multiply_add_bf16_pairs},
     {"ld.acquire.gpu.global.u32 ", acquire},
     {"ldmatrix.sync.aligned.m8n8.x2.shared.b16 ", load_2},
     {"ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 ", load_2_transposed},
@@ -181,6 +190,7 @@ static const struct {
     {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 ", multiply_f16},
     {"mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 ", multiply_tf32},
     {"mov.u64 %0, %%globaltimer", read_clock},
+    {"mul.rn.f16x2 ", multiply_f16_pairs},
     {"prefetch.", nothing},
     {"rcp.approx.ftz.f32 ", reciprocal},
     {"red.release.gpu.global.add.u32 ", add_and_release},

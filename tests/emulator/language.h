@@ -20,6 +20,7 @@
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __grid_constant__
+#define __builtin_assume(condition)
 
 #define threadIdx (emulator_place.thread)
 #define blockIdx (emulator_place.block)

@@ -1,0 +1,109 @@
+// A slab is 16 rows of a narrow matrix in one warp's registers, as squares of 16 x 16.
+#ifndef NETC_CUDA_CHAIN_SLABS_CUH
+#define NETC_CUDA_CHAIN_SLABS_CUH
+
+#include "../gemm/multiply.cuh"
+
+NETC_CONSTEXPR int netc_squares(int width) {
+  return netc_ceil_div(width, 16);
+}
+
+// Bytes between rows in shared memory. The odd run puts neighbouring rows in different banks.
+NETC_CONSTEXPR int netc_pitch(int width) {
+  return 32 * netc_squares(width) + 16;
+}
+
+// A square of floats, as two of netc_mma's tiles of sums. A thread has four pairs of neighbours.
+struct netc_square {
+  float tiles[2][4];
+
+  NETC_DEVICE int row(int pair) {
+    return pair % 2 * 8 + threadIdx.x % NETC_WARP / 4;
+  }
+  NETC_DEVICE int column(int pair) {
+    return pair / 2 * 8 + threadIdx.x % 4 * 2;
+  }
+  __device__ __forceinline__ float *operator[](int pair) {
+    return &tiles[pair / 2][pair % 2 * 2];
+  }
+  __device__ __forceinline__ uint4 narrowed() const {
+    return {netc_narrow_pair(tiles[0][0], tiles[0][1]), netc_narrow_pair(tiles[0][2], tiles[0][3]),
+            netc_narrow_pair(tiles[1][0], tiles[1][1]), netc_narrow_pair(tiles[1][2], tiles[1][3])};
+  }
+  __device__ __forceinline__ void add_product(uint4 a, uint4 b) {
+    netc_mma_pair(tiles[0], tiles[1], a, b);
+  }
+};
+
+// Reads the square at (row, column) of a matrix in shared memory, or its transpose.
+template <int pitch, bool transposed>
+NETC_DEVICE uint4 netc_read_square(const char *matrix, int row, int column) {
+  const int lane = threadIdx.x % NETC_WARP;
+  const int line = transposed ? lane / 16 * 8 + lane % 8 : lane % 16,
+            run = transposed ? lane / 8 % 2 : lane / 16;
+  return netc_load_matrices<transposed>(matrix + (16 * row + line) * pitch + 32 * column + 16 * run);
+}
+
+template <int width> struct netc_slab {
+  uint4 squares[netc_squares(width)];
+
+  __device__ __forceinline__ void write(char *rows) const {
+    NETC_UNROLL for (int at = 0; at < netc_squares(width); at++) {
+      const uint32_t pairs[] = {squares[at].x, squares[at].y, squares[at].z, squares[at].w};
+      NETC_UNROLL for (int pair = 0; pair < 4; pair++) {
+        const int offset =
+            netc_square::row(pair) * netc_pitch(width) + 32 * at + 2 * netc_square::column(pair);
+        *(uint32_t *)(rows + offset) = pairs[pair];
+      }
+    }
+  }
+};
+
+// A slab on its way from a matrix in global memory. Rows past the end repeat the last one, or are zero.
+template <int rows, int width, class T> struct netc_arriving_slab {
+  static constexpr int lanes = width % 2 ? 1 : 2;
+  netc_pack<T, lanes> packs[netc_squares(width)][4][2 / lanes];
+
+  __device__ __forceinline__ netc_arriving_slab(const T *matrix, int first_row, bool repeats) {
+    NETC_UNROLL for (int at = 0; at < 8 * netc_squares(width); at += lanes) {
+      const int pair = at / 2 % 4, row = first_row + netc_square::row(pair);
+      const int column = at / 8 * 16 + netc_square::column(pair) + at % 2;
+      packs[at / 8][pair][at % 2] = netc_load<lanes>(matrix + min(row, rows - 1) * width + column,
+                                                     column < width && (repeats || row < rows));
+    }
+  }
+
+  __device__ __forceinline__ netc_slab<width> slab() const {
+    netc_slab<width> slab;
+    NETC_UNROLL for (int at = 0; at < netc_squares(width); at++) {
+      const auto pair = [&](const netc_pack<T, lanes> *two) {
+        if constexpr (sizeof(T) == 2 && lanes == 2)
+          return two->pairs[0];
+        else
+          return netc_narrow_pair(two[0][0], two[2 / lanes - 1][lanes - 1]);
+      };
+      slab.squares[at] = {pair(packs[at][0]), pair(packs[at][1]), pair(packs[at][2]), pair(packs[at][3])};
+    }
+    return slab;
+  }
+};
+
+// Stores what lies within a matrix [rows, width] of the square that starts at (first_row, first_column).
+template <int rows, int width, bool pairs_aligned = width % 2 == 0, class T>
+NETC_DEVICE void netc_store_square(T *matrix, int first_row, int first_column, netc_square square) {
+  NETC_UNROLL for (int pair = 0; pair < 4; pair++) {
+    const int row = first_row + netc_square::row(pair), column = first_column + netc_square::column(pair);
+    const float values[] = {square[pair][0], square[pair][1]};
+    if (row >= rows || column >= width)
+      continue;
+    if constexpr (pairs_aligned) {
+      netc_store(matrix + row * width + column, values);
+    } else {
+      netc_set(matrix + row * width + column, values[0]);
+      if (column + 1 < width)
+        netc_set(matrix + row * width + column + 1, values[1]);
+    }
+  }
+}
+
+#endif

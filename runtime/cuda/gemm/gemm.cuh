@@ -1,0 +1,21 @@
+// Products and convolutions on tensor cores, as the body of a generated kernel that supplies the epilogue.
+// The compiler picks a scheme for each problem, and its sizes.
+#ifndef NETC_CUDA_GEMM_GEMM_CUH
+#define NETC_CUDA_GEMM_GEMM_CUH
+
+#include "streamed.cuh"
+#include "tiled.cuh"
+#include "windowed.cuh"
+
+#define NETC_GEMM_KERNEL(Gemm) extern "C" __global__ void __launch_bounds__(Gemm::threads, Gemm::residents)
+
+// epilogue.cuh says what `start` is. Each of `totals` is [Gemm::sum_parts, columns], to be summed down.
+template <class Gemm, class Start, class... Float>
+NETC_DEVICE void netc_gemm(const netc_narrow *first, const netc_narrow *second, const Start &start,
+                           Float *...totals) {
+  constexpr bool swaps = netc_swaps_operands<typename Gemm::Problem>;
+  __builtin_assume(threadIdx.x < Gemm::threads);
+  netc_run_scheme<Gemm>(Gemm(), swaps ? second : first, swaps ? first : second, start, totals...);
+}
+
+#endif

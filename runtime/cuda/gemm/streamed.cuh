@@ -1,0 +1,135 @@
+// The scheme for large products on Hopper. One thread keeps the copy engine filling a ring of stages, and two
+// warpgroups empty it: either together, or taking turns with a job each, so that the epilogue of one runs
+// beside the products of the other.
+#ifndef NETC_CUDA_GEMM_STREAMED_CUH
+#define NETC_CUDA_GEMM_STREAMED_CUH
+
+#include "epilogue.cuh"
+#include "jobs.cuh"
+#include "multiply.cuh"
+
+template <class Problem_, int tile_rows_, int tile_columns_, int stages_,
+          int teams_, // 2 to take turns
+          int walkers_, int parts_,
+          bool keeps_b_ // whether a block fetches all of its b once
+          >
+struct netc_streamed : netc_jobs<Problem_, tile_rows_, tile_columns_, walkers_, 1, parts_> {
+  using Streamed = netc_streamed;
+  using Problem = Problem_;
+  using FetcherA = netc_bulk_fetcher<typename Problem::A, tile_rows_>;
+  using FetcherB = netc_bulk_fetcher<typename Problem::B, tile_columns_>;
+  using A = typename FetcherA::Tile;
+  using B = typename FetcherB::Tile;
+  static constexpr bool bulk = true, keeps_b = keeps_b_;
+  static constexpr int workers = 256, threads = workers + 128, residents = 1, stages = stages_,
+                       teams = teams_;
+  static constexpr int team_warps = workers / NETC_WARP / teams, slabs = tile_rows_ / 16 / team_warps;
+
+  struct Shared {
+    char a[stages][A::bytes], b[keeps_b ? netc_streamed::steps : stages][B::bytes];
+    char staging[workers / NETC_WARP][NETC_WARP_STAGING_BYTES];
+    uint64_t full[stages], empty[stages], turn[2];
+  };
+
+  static constexpr int shared_bytes = sizeof(Shared);
+  static_assert(!keeps_b || (parts_ == 1 && Problem::batches == 1));
+};
+
+#ifdef NETC_WARPGROUPS
+template <class Gemm>
+NETC_DEVICE void netc_fill_stages(typename Gemm::Shared &shared, const netc_narrow *a_map,
+                                  const netc_narrow *b_map) {
+  typename Gemm::FetcherA a = {a_map};
+  typename Gemm::FetcherB b = {b_map};
+  unsigned filled = 0;
+  for (int number = Gemm::walker(); number < Gemm::jobs; number += Gemm::walkers) {
+    const netc_gemm_job job = Gemm::job(number);
+    a.aim(job.batch, job.first_row);
+    b.aim(job.batch, Gemm::first_column());
+    _Pragma("unroll 1") for (int step = 0; step < Gemm::steps; step++, filled++) {
+      const int stage = filled % Gemm::stages;
+      netc_barrier_wait(&shared.empty[stage], filled / Gemm::stages + 1);
+      a.fetch(shared.a[stage], job.first_step + step, &shared.full[stage]);
+      if (!Gemm::keeps_b || filled < Gemm::steps)
+        b.fetch(shared.b[Gemm::keeps_b ? step : stage], job.first_step + step, &shared.full[stage]);
+      netc_barrier_close(&shared.full[stage]);
+    }
+  }
+}
+
+// Makes the sums of the block's job number `turn`.
+template <class Gemm, int tiles>
+NETC_DEVICE void netc_empty_stages(typename Gemm::Shared &shared, float (&sums)[Gemm::slabs][tiles][4],
+                                   unsigned turn, int first_row) {
+  using A = typename Gemm::A;
+  using B = typename Gemm::B;
+  const bool speaks = threadIdx.x % NETC_WARP == 0;
+  if constexpr (Gemm::teams > 1)
+    netc_barrier_wait(&shared.turn[turn % 2], (turn + 1) / 2 + 1);
+  int previous = 0;
+  NETC_UNROLL for (auto &slab : sums) netc_pin(slab);
+  _Pragma("unroll 1") for (int step = 0; step < Gemm::steps; step++) {
+    const unsigned emptied = turn * Gemm::steps + step, stage = emptied % Gemm::stages;
+    netc_barrier_wait(&shared.full[stage], emptied / Gemm::stages);
+    netc_open_product_group();
+    NETC_UNROLL for (int at = 0; at < Gemm::slices * Gemm::slabs; at++) {
+      const int slab = at % Gemm::slabs, slice = at / Gemm::slabs;
+      netc_warpgroup_mma<A::across, B::across>(
+          sums[slab], A::descriptor(shared.a[stage], first_row + 64 * slab, slice),
+          B::descriptor(shared.b[Gemm::keeps_b ? step : stage], 0, slice));
+    }
+    netc_close_product_group();
+    netc_await_product_groups<1>();
+    if (speaks && step > 0)
+      netc_barrier_close(&shared.empty[previous]);
+    previous = stage;
+  }
+  if (speaks && Gemm::teams > 1)
+    netc_barrier_close(&shared.turn[(turn + 1) % 2]);
+  netc_await_product_groups<0>();
+  NETC_UNROLL for (auto &slab : sums) netc_pin(slab);
+  if (speaks)
+    netc_barrier_close(&shared.empty[previous]);
+}
+
+template <class Gemm, class Start, class... Float>
+NETC_DEVICE void netc_run_scheme(typename Gemm::Streamed, const netc_narrow *a_map, const netc_narrow *b_map,
+                                 const Start &start, Float *...totals) {
+  constexpr int columns = Gemm::Problem::columns;
+  auto &shared = *(typename Gemm::Shared *)netc_dynamic_shared();
+  const int warp = netc_warp_number(), column = Gemm::first_column();
+  if (threadIdx.x == Gemm::workers) {
+    netc_prefetch_map(a_map), netc_prefetch_map(b_map);
+    NETC_UNROLL for (int stage = 0; stage < Gemm::stages; stage++) {
+      netc_barrier_create(&shared.full[stage], 1);
+      netc_barrier_create(&shared.empty[stage], Gemm::team_warps);
+    }
+    NETC_UNROLL for (uint64_t &turn : shared.turn) netc_barrier_create(&turn, Gemm::team_warps);
+    netc_publish_shared();
+  }
+  __syncthreads();
+  netc_follow_previous();
+  if (warp >= Gemm::workers / NETC_WARP) {
+    netc_keep_registers<40>();
+    if (threadIdx.x == Gemm::workers)
+      netc_fill_stages<Gemm>(shared, a_map, b_map);
+  } else {
+    netc_take_registers<232>();
+    netc_warp_epilogue<Gemm::slabs, Gemm::tile_columns, sizeof...(totals)> epilogue;
+    const int first_row = warp % Gemm::team_warps / 4 * 64 * Gemm::slabs;
+    for (int turn = warp / Gemm::team_warps; Gemm::walker() + turn * Gemm::walkers < Gemm::jobs;
+         turn += Gemm::teams) {
+      const netc_gemm_job job = Gemm::job(Gemm::walker() + turn * Gemm::walkers);
+      const auto row_of = [&](int row) { return Gemm::result_row(job, first_row + warp % 4 * 16 + row); };
+      const auto started = epilogue.start_band(start, row_of, column, columns);
+      float sums[Gemm::slabs][Gemm::tile_columns / 8][4] = {};
+      netc_empty_stages<Gemm>(shared, sums, turn, first_row);
+      epilogue.template finish<true>(sums, shared.staging[warp], started, start, row_of, column, columns);
+    }
+    epilogue.totals.template store<Gemm::workers, false>(shared.a[0], Gemm::walker() * columns + column,
+                                                         columns - column, totals...);
+  }
+}
+#endif
+
+#endif

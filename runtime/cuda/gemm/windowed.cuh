@@ -1,0 +1,137 @@
+// The scheme for convolutions whose filters fit in shared memory, and for their data gradients.
+//
+// The pixels under a tile's windows lie within one stretch of memory. A block copies that stretch once, and
+// its warps gather each tap's pixels from it, or zeros where the window overhangs.
+#ifndef NETC_CUDA_GEMM_WINDOWED_CUH
+#define NETC_CUDA_GEMM_WINDOWED_CUH
+
+#include "epilogue.cuh"
+#include "multiply.cuh"
+
+template <class Problem_, int tile_rows_, int tile_columns_, int stages_,
+          int residents_, // blocks that are to fit one multiprocessor
+          int walkers_,   // blocks that share a batch's tile of columns
+          int behind_,    // pixels of a stretch that come before its first window's first tap
+          int stretch_,   // pixels
+          bool settled_b_ // whether the filters are ready before the previous kernel ends
+          >
+struct netc_windowed {
+  using Windowed = netc_windowed;
+  using Problem = Problem_;
+  using Patches = typename Problem::A;
+  static constexpr int tile_rows = tile_rows_, tile_columns = tile_columns_, threads = 2 * tile_rows;
+  static constexpr int stages = stages_, residents = residents_, walkers = walkers_;
+  static constexpr int behind = behind_, stretch = stretch_;
+  static constexpr bool settled_b = settled_b_;
+
+  using FetcherB = netc_fetcher<typename Problem::B, tile_columns, threads>;
+  using B = typename FetcherB::Tile;
+
+  static constexpr int jobs = netc_ceil_div(Problem::rows, tile_rows);
+  static constexpr int column_tiles = netc_ceil_div(Problem::columns, tile_columns);
+  static constexpr int steps = netc_ceil_div(Problem::depth, NETC_LINE);
+  static constexpr int slices = netc_ceil_div(Problem::depth, 2 * NETC_RUN);
+  static constexpr int channels = Patches::channels, runs = channels / NETC_RUN;
+  static constexpr int pitch = 16 * (runs | 1); // an odd number of runs puts neighbours in different banks
+
+  static constexpr int staging_at = steps * B::bytes;
+  static constexpr int zeros_at = staging_at + threads / NETC_WARP * NETC_WARP_STAGING_BYTES;
+  static constexpr int stages_at = zeros_at + pitch;
+
+  static constexpr int sum_parts = Problem::batches * walkers, blocks = sum_parts * column_tiles;
+  static constexpr int shared_bytes = stages_at + stages * stretch * pitch;
+
+  static_assert(walkers <= jobs && (stages > 1 || walkers == jobs));
+
+  NETC_DEVICE int first_pixel(int batch, int job) {
+    return Patches::line(batch, job * tile_rows).offset / channels - behind;
+  }
+  NETC_DEVICE char *stage(int number) {
+    return netc_dynamic_shared() + stages_at + number * stretch * pitch;
+  }
+
+  NETC_DEVICE void fetch(const netc_narrow *pixels, int batch, int job, int into) {
+    if (job < jobs) {
+      const int first = first_pixel(batch, job) * runs;
+      NETC_UNROLL for (int pass = 0; pass < netc_ceil_div(stretch * runs, threads); pass++) {
+        const unsigned run = pass * threads + threadIdx.x;
+        if (run < stretch * runs)
+          netc_copy_soon(stage(into) + run / runs * pitch + run % runs * 16,
+                         pixels + int(first + run) * NETC_RUN, first + run < Patches::pixels * runs);
+      }
+    }
+    netc_close_copy_group();
+  }
+
+  // Where a run of the depth lies for the window that starts at `window`, in bytes.
+  NETC_DEVICE int locate(int batch, netc_spot line, int window, int run) {
+    const netc_spot tap = Patches::place(batch, run / runs * channels);
+    return (Patches::holds(line, tap) ? window + tap.offset / channels * pitch : zeros_at) + run % runs * 16;
+  }
+
+  template <int tiles> NETC_DEVICE void multiply(float (&sums)[tiles][4], int batch, int job, int from) {
+    const char *shared = netc_dynamic_shared();
+    const int lane = threadIdx.x % NETC_WARP, second = lane / 16;
+    const netc_spot line = Patches::line(batch, job * tile_rows + threadIdx.x / NETC_WARP * 16 + lane % 16);
+    const int window = stage(from) - shared + (line.offset / channels - first_pixel(batch, job)) * pitch;
+    netc_repeat<steps>([&](auto step) {
+      constexpr int first = decltype(step)::value * NETC_SLICES;
+      uint4 rows[netc_least(NETC_SLICES, slices - first)];
+      NETC_UNROLL for (int at = 0; at < netc_least(NETC_SLICES, slices - first); at++) {
+        const int run = 2 * (first + at), even = locate(batch, line, window, run);
+        const int odd = (run + 1) % runs ? even + 16 : locate(batch, line, window, run + 1);
+        rows[at] = netc_load_matrices<false>(shared + (runs % 2 ? second ? odd : even : even + 16 * second));
+      }
+      netc_multiply<B>(sums, rows, shared + step.value * B::bytes);
+      netc_await_products<1>(sums);
+    });
+    netc_await_products<0>(sums);
+  }
+};
+
+template <class Gemm, class Start, class... Float>
+NETC_DEVICE void netc_run_scheme(typename Gemm::Windowed, const netc_narrow *a, const netc_narrow *b,
+                                 const Start &start, Float *...totals) {
+  using Problem = typename Gemm::Problem;
+  constexpr int ahead = netc_most(Gemm::stages - 1, 1);
+  char *shared = netc_dynamic_shared();
+  const int column = blockIdx.x % Gemm::column_tiles * Gemm::tile_columns,
+            part = blockIdx.x / Gemm::column_tiles;
+  const int batch = Problem::batches > 1 ? part / Gemm::walkers : 0, warp = threadIdx.x / NETC_WARP;
+  int job = part % Gemm::walkers, stage = 0;
+
+  for (int run = threadIdx.x; run < Gemm::runs; run += Gemm::threads)
+    ((uint4 *)(shared + Gemm::zeros_at))[run] = {};
+  typename Gemm::FetcherB filters = {b};
+  filters.aim(batch, column);
+  if (!Gemm::settled_b)
+    netc_follow_previous();
+  for (int step = 0; step < Gemm::steps; step++)
+    filters.fetch(shared + step * Gemm::B::bytes, step);
+  if (Gemm::settled_b)
+    netc_follow_previous();
+  for (int at = 0; at < ahead; at++)
+    Gemm::fetch(a, batch, job + at * Gemm::walkers, at);
+
+  netc_warp_epilogue<1, Gemm::tile_columns, sizeof...(totals)> epilogue;
+  do {
+    const auto row_of = [&](int row) {
+      return Problem::result_row(batch, job * Gemm::tile_rows + 16 * warp + row);
+    };
+    const auto started = epilogue.start_band(start, row_of, column, Problem::columns);
+    netc_await_copy_groups<ahead - 1>();
+    netc_publish_shared();
+    __syncthreads();
+    if constexpr (Gemm::stages > 1)
+      Gemm::fetch(a, batch, job + ahead * Gemm::walkers, (stage ? stage : Gemm::stages) - 1);
+    float sums[Gemm::tile_columns / 8][4] = {};
+    Gemm::multiply(sums, batch, job, stage);
+    char *staging = shared + Gemm::staging_at + warp * NETC_WARP_STAGING_BYTES;
+    epilogue.template finish<false>(&sums, staging, started, start, row_of, column, Problem::columns);
+    stage = stage + 1 < Gemm::stages ? stage + 1 : 0;
+  } while (Gemm::stages > 1 && (job += Gemm::walkers) < Gemm::jobs);
+  epilogue.totals.template store<Gemm::threads>(shared + Gemm::staging_at, part * Problem::columns + column,
+                                                Problem::columns - column, totals...);
+}
+
+#endif
