@@ -128,6 +128,9 @@ inline int __syncthreads_and(int vote) {
 inline void __syncwarp(unsigned mask = ~0U) {
   emulator_sync_warp(mask, {});
 }
+inline unsigned __activemask() {
+  return ~0U;
+}
 inline void __threadfence() {
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
