@@ -63,6 +63,10 @@ const netc_option_entry netc_option_table[] = {
     {"--no-header", NULL, "CSV files have no header", WITH_DATA, SETS(NETC_SWITCH, hints.no_header)},
     {"--decimal-comma", NULL, "in CSV files, 1,234 is a little over 1", WITH_DATA,
      SETS(NETC_SWITCH, hints.decimal_comma)},
+    {"--decimal-point", NULL, "in CSV files, 1.234 is a little over 1", WITH_DATA,
+     SETS(NETC_SWITCH, hints.decimal_point)},
+    {"--exact-classes", NULL, "in CSV files, 'Cat', 'cat' and 'NA' are three classes", WITH_DATA,
+     SETS(NETC_SWITCH, hints.exact_classes)},
     {"--seed", "N", "seeds all random numbers (default 0)", ALL, SETS_INTEGER(seed, 0, INT64_MAX)},
     {"--device", "N", "which GPU to use (default 0)", ALL, SETS_INTEGER(device, 0, 1023)},
     {"--threads", "N", "how many CPU threads to use (default: all)", ALL, SETS_INTEGER(threads, 1, 1024)},
@@ -182,6 +186,8 @@ static const char *judge(netc_arguments *arguments) {
   const bool has_weights = netc_description.state_count && netc_description.states[0].is_weight;
   if (arguments->hints.header && arguments->hints.no_header)
     return "give --header or --no-header, not both";
+  if (arguments->hints.decimal_comma && arguments->hints.decimal_point)
+    return "give --decimal-comma or --decimal-point, not both";
   if (command & (GRAD | INIT) && !arguments->output)
     return "say where the result goes, with -o FILE.safetensors";
   if (command & (EVAL | PREDICT | GRAD) && has_weights && !arguments->weights && !netc_has_baked_weights())

@@ -123,25 +123,40 @@ static bool print_json(Bench *bench) {
   return is_printed;
 }
 
+// In milliseconds, or 0 where the device's peaks are not known.
+static double floor_of_step(const netc_step *step, netc_peaks peaks) {
+  return 1e3 * fmax(peaks.bytes_per_second > 0 ? step->bytes / peaks.bytes_per_second : 0,
+                    peaks.flops_per_second > 0 ? step->flops / peaks.flops_per_second : 0);
+}
+
 static void print_profile(const Bench *bench) {
-  double total = 0;
-  int name_width = 6;
-  for (int at = 0; at < bench->program->step_count; at++) {
-    const int length = (int)strlen(bench->program->steps[at].name);
+  const netc_program *program = bench->program;
+  const netc_peaks peaks = netc_device_peaks(netc_run_of(bench->session->model));
+  double total = 0, floors = 0;
+  int name_width = (int)strlen("kernel");
+  for (int at = 0; at < program->step_count; at++) {
+    const int length = (int)strlen(program->steps[at].name);
     total += time_of_step(bench, at);
+    floors += floor_of_step(&program->steps[at], peaks);
     name_width = length > name_width ? length : name_width;
   }
-  printf("%10s %6s %8s %9s  %-*s  %s\n", "us", "share", "GB/s", "GFLOP/s", name_width, "kernel",
-         "source: operations");
-  for (int at = 0; at < bench->program->step_count; at++) {
-    const netc_step *step = &bench->program->steps[at];
+  printf("%9s%s %6s %7s %8s  %-*s  source: operations\n", "us", floors > 0 ? "    floor" : "", "share",
+         "GB/s", "GFLOP/s", name_width, "kernel");
+  for (int at = 0; at < program->step_count; at++) {
+    const netc_step *step = &program->steps[at];
     const double ms = fmax(time_of_step(bench, at), 1e-6);
-    printf("%10.1f %5.1f%% %8.1f %9.1f  %-*s  ", 1e3 * ms, 100 * ms / total, step->bytes / ms * 1e-6,
-           step->flops / ms * 1e-6, name_width, step->name);
+    printf("%9.1f", 1e3 * ms);
+    if (floors > 0)
+      printf(" %8.1f", 1e3 * floor_of_step(step, peaks));
+    printf(" %5.1f%% %7.1f %8.1f  %-*s  ", 100 * ms / total, step->bytes / ms * 1e-6, step->flops / ms * 1e-6,
+           name_width, step->name);
     netc_put_text(step->source, stdout);
     printf(": %s\n", step->operations);
   }
-  printf("%10.1f us in %d kernels, each timed alone\n", 1e3 * total, bench->program->step_count);
+  printf("%9.1f", 1e3 * total);
+  if (floors > 0)
+    printf(" %8.1f", 1e3 * floors);
+  printf(" in %d kernels, one after another\n", program->step_count);
 }
 
 static bool print_text(Bench *bench) {

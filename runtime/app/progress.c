@@ -5,7 +5,7 @@
 
 #include "console.h"
 
-enum { LEAST_BAR = 10, MOST_BAR = 30, MOST_EPOCHS_ALL_PRINTED = 100 };
+enum { LEAST_BAR = 10, MOST_BAR = 30, MOST_CLASSES_LISTED = 12, MOST_EPOCHS_ALL_PRINTED = 100 };
 
 static const double seconds_between_bars = 0.1, seconds_between_lines = 10;
 
@@ -73,7 +73,18 @@ static void print_line(netc_progress *progress, const Text *line) {
   progress->printed_at = netc_now();
 }
 
-netc_progress netc_begin_progress(const netc_course *course) {
+static void print_classes(const char *input, json_t *names) {
+  const size_t count = json_array_size(names);
+  printf("%zu classes of ", count);
+  netc_put_text(input, stdout);
+  for (size_t at = 0; at < count && at < MOST_CLASSES_LISTED; at++) {
+    fputs(at ? ", " : ": ", stdout);
+    netc_put_text(json_string_value(json_array_get(names, at)), stdout);
+  }
+  puts(count > MOST_CLASSES_LISTED ? ", ..." : "");
+}
+
+netc_progress netc_begin_progress(const netc_course *course, json_t *classes) {
   const double now = netc_now();
   if (course->step)
     printf("resuming after step %" PRId64 " of %" PRId64 "\n", course->step, course->steps);
@@ -81,6 +92,8 @@ netc_progress netc_begin_progress(const netc_course *course) {
     printf("training %s on %s: %" PRId64 " rows, %" PRId64 " step%s of %" PRId64 "\n", netc_description.name,
            netc_description.target, course->order.rows, course->steps, course->steps == 1 ? "" : "s",
            netc_step_rows());
+  for (void *at = json_object_iter(classes); at && !course->step; at = json_object_iter_next(classes, at))
+    print_classes(json_object_iter_key(at), json_object_iter_value(at));
   fflush(stdout);
   return (netc_progress){.course = course, .began = now, .printed_at = now};
 }

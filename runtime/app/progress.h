@@ -12,7 +12,7 @@ typedef struct {
   double timed_seconds, first_timed_at;
 } netc_progress;
 
-netc_progress netc_begin_progress(const netc_course *course);
+netc_progress netc_begin_progress(const netc_course *course, json_t *classes);
 
 // Notes that this many steps have just taken this long.
 void netc_time_steps(netc_progress *progress, int64_t steps, double seconds);

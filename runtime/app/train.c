@@ -344,7 +344,7 @@ bool netc_command_train(netc_session *session) {
   bool is_done = prepare(&training);
   if (is_done) {
     netc_defer_interrupts();
-    training.progress = netc_begin_progress(&training.course);
+    training.progress = netc_begin_progress(&training.course, session->classes);
     training.saved_at = netc_now();
     is_done = conclude(&training, run_course(&training));
   }

@@ -51,17 +51,14 @@ netc_array netc_array_of(const netc_tensor *tensor, const void *elements) {
 }
 
 bool netc_check_number(double value, netc_type type, netc_problem *problem) {
-  if (type == NETC_TYPE_F32 && isfinite(value) && isinf((float)value))
-    return NETC_REFUSE(problem, "%g is too large for a 32-bit float", value);
   if (type == NETC_TYPE_F32 || type == NETC_TYPE_F64)
-    return true;
-  if (value != floor(value))
-    return NETC_REFUSE(problem, "%.9g is not a whole number", value);
+    return type == NETC_TYPE_F64 || !isinf((float)value) || isinf(value) ||
+           NETC_REFUSE(problem, "%g is too large for a 32-bit float", value);
   if (type == NETC_TYPE_U8 && (value < 0 || value > UINT8_MAX))
     return NETC_REFUSE(problem, "%.15g does not fit a byte (0 to 255)", value);
-  if (value < INT32_MIN || value > INT32_MAX)
+  if (!(value >= INT32_MIN && value <= INT32_MAX))
     return NETC_REFUSE(problem, "%.15g does not fit a 32-bit int", value);
-  return true;
+  return value == (int32_t)value || NETC_REFUSE(problem, "%.9g is not a whole number", value);
 }
 
 void netc_store_number(void *elements, netc_type type, int64_t index, double value) {

@@ -8,7 +8,7 @@
 
 // What the user has said about a file that could be read in two ways.
 typedef struct {
-  bool header, no_header, decimal_comma;
+  bool header, no_header, decimal_comma, decimal_point, exact_classes;
 } netc_csv_hints;
 
 typedef struct {

@@ -105,7 +105,8 @@ static bool judge_header(const Table *table, const netc_record *record, bool *is
   if (census.words && (census.numbers || census.familiar || strchr("0123456789+-.", *census.word)))
     return refuse_to_guess(record, census.word, problem);
   bool has_numbers = memchr(table->is_numeric, true, (size_t)table->layout->width);
-  *is_header = has_numbers ? census.words > 0 : !census.familiar && record + 1 < table->end;
+  bool may_be_classes = request->type == NETC_TYPE_I32 && (census.familiar || record + 1 == table->end);
+  *is_header = has_numbers ? census.words > 0 : !may_be_classes;
   return true;
 }
 

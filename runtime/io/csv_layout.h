@@ -3,6 +3,7 @@
 #define NETC_IO_CSV_LAYOUT_H
 
 #include "csv.h"
+#include "csv_numbers.h"
 #include "csv_records.h"
 
 enum { NETC_SAMPLE_RECORDS = 200 };

@@ -3,11 +3,10 @@
 #include <csv.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "grow.h"
 
-enum { MOST_RECORD_BYTES = 16 << 20, MOST_COLUMNS = 1 << 20, MOST_NUMBER_BYTES = 400 };
+enum { MOST_RECORD_BYTES = 16 << 20, MOST_COLUMNS = 1 << 20, SEARCHED_BYTES = 512 };
 
 typedef struct {
   netc_record record;
@@ -71,9 +70,15 @@ static void end_record(int terminator, void *context) {
 
 // The length of the first line with its ending: LF, CRLF or CR.
 static size_t line_length(const unsigned char *text, size_t size) {
-  for (size_t at = 0; at < size; at++)
-    if (text[at] == '\n' || (text[at] == '\r' && (at + 1 == size || text[at + 1] != '\n')))
-      return at + 1;
+  for (size_t at = 0; at < size; at += SEARCHED_BYTES) {
+    size_t span = size - at < SEARCHED_BYTES ? size - at : SEARCHED_BYTES;
+    const unsigned char *feed = memchr(text + at, '\n', span);
+    const unsigned char *end = memchr(text + at, '\r', feed ? (size_t)(feed - text) - at : span);
+    if (end)
+      return (size_t)(end - text) + (end + 1 < text + size && end[1] == '\n' ? 2 : 1);
+    if (feed)
+      return (size_t)(feed - text) + 1;
+  }
   return size;
 }
 
@@ -119,46 +124,4 @@ bool netc_walk_records(netc_bytes content, char delimiter, bool strict, netc_rec
   free(walk.record.text);
   free(walk.record.starts);
   return ended;
-}
-
-static size_t count_digits(const char *text) {
-  size_t count = 0;
-  while (text[count] >= '0' && text[count] <= '9')
-    count++;
-  return count;
-}
-
-bool netc_parse_number(const char *text, netc_number *number) {
-  const char *digits = text + (*text == '-' || *text == '+');
-  size_t whole = count_digits(digits);
-  const char *mark = digits + whole;
-  bool has_mark = *mark == '.' || *mark == ',';
-  size_t fraction = has_mark ? count_digits(mark + 1) : 0;
-  const char *exponent = mark + has_mark + fraction, *end = exponent;
-  if (*exponent == 'e' || *exponent == 'E') {
-    const char *power = exponent + 1 + (exponent[1] == '-' || exponent[1] == '+');
-    end = count_digits(power) ? power + count_digits(power) : exponent;
-  }
-  if (*end || !(whole + fraction) || end - text >= MOST_NUMBER_BYTES)
-    return false;
-  if (!number)
-    return true;
-  char spelled[MOST_NUMBER_BYTES];
-  memcpy(spelled, text, (size_t)(end - text) + 1);
-  if (has_mark)
-    spelled[mark - text] = '.';
-  *number = (netc_number){
-      .value = strtod(spelled, NULL),
-      .mark = has_mark ? *mark : '\0',
-      .may_group = whole >= 1 && whole <= 3 && *digits != '0' && fraction == 3 && end == exponent,
-  };
-  return true;
-}
-
-bool netc_is_missing(const char *text) {
-  static const char *const words[] = {"", "?", "-", "NA", "N/A", "#N/A", "NaN", "null", "inf", "-inf"};
-  for (size_t at = 0; at < sizeof words / sizeof *words; at++)
-    if (strcasecmp(text, words[at]) == 0)
-      return true;
-  return false;
 }

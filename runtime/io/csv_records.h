@@ -1,4 +1,4 @@
-// The records of a CSV file, cut into cells, and the numbers in those.
+// The records of a CSV file, cut into cells.
 #ifndef NETC_IO_CSV_RECORDS_H
 #define NETC_IO_CSV_RECORDS_H
 
@@ -26,17 +26,5 @@ typedef bool netc_record_visitor(void *context, const netc_record *record);
 // is a problem. A space as `delimiter` stands for any run of them.
 bool netc_walk_records(netc_bytes content, char delimiter, bool strict, netc_record_visitor *visit,
                        void *context, netc_problem *problem);
-
-typedef struct {
-  double value;   // with either mark taken as the decimal one
-  char mark;      // '.', ',' or 0
-  bool may_group; // whether the mark could as well set off thousands, as in 1,234
-} netc_number;
-
-// Whether the text is a decimal number. `number` may be NULL.
-bool netc_parse_number(const char *text, netc_number *number);
-
-// Whether the text is empty, or a word such as NA that stands for no value.
-bool netc_is_missing(const char *text);
 
 #endif

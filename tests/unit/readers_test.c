@@ -4,6 +4,7 @@
 
 #include "driver/files.h"
 #include "harness.h"
+#include "io/csv_numbers.h"
 #include "io/source.h"
 #include "readers/readers.h"
 
@@ -149,11 +150,25 @@ TEST(readers, wrong_or_ambiguous_tables_name_the_line_and_the_cause) {
       {"a;b\n1,5;2.5\n5;6\n", ROWS_OF(F32, 2), "mixes points and commas"},
       {"a,b\n1,2\n\"3,4\n5,6\n", ROWS_OF(F32, 2), "line 3: a quote is never closed"},
       {"kind\ncat\n3\ncat\n", ROWS_OF(I32, 1), "mixes numbers and class names"},
+      {"a;b\n1.200;2\n5;6\n", ROWS_OF(F32, 2), "the point in '1.200' could mark decimals or thousands"},
+      {"kind\ncat\ndog\nCat.\n", ROWS_OF(I32, 1),
+       "line 4, column 0 (kind): 'Cat.' looks like the class 'cat'"},
+      {"kind\ncat\nN/A\ncat\n", ROWS_OF(I32, 1), "'N/A' looks like a missing value"},
+      {"a,b\n", ROWS_OF(F32, 2), "no rows under its header"},
       {"a,b,c\n1,2,3\n", ROWS_OF(F32, 2), "takes 2 of its columns, not 3"},
   };
   for (int at = 0; at < COUNT_OF(cases); at++)
     expect_refusal(read_table(cases[at].text, cases[at].input, NULL), cases[at].message);
   expect_refusal(read_table("a,b\n1,2\n", ROWS_OF(F32, 1), "c"), "no column 'c'; its header has 'a', 'b'");
+}
+
+TEST(readers, numbers_are_rounded_as_strtod_does) {
+  const char *const texts[] = {
+      "0.1", "-123456.789012345", "9007199254740993", "0.30000000000000004", ".5", "7.", "1e-320"};
+  for (int at = 0; at < COUNT_OF(texts); at++) {
+    netc_number number;
+    CU_ASSERT(netc_parse_number(texts[at], &number) && number.value == strtod(texts[at], NULL));
+  }
 }
 
 TEST(readers, known_classes_keep_their_numbers) {
