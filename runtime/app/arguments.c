@@ -135,7 +135,7 @@ static bool parse_option(netc_arguments *arguments, char ***cursor, netc_problem
                        (int)length, word);
   if (!option->placeholder)
     return value ? NETC_REFUSE(problem, "%s takes no value", option->name)
-                 : set_option(arguments, option, NULL, problem);
+                 : set_option(arguments, option, "", problem);
   if (value)
     value++;
   else if ((*cursor)[1] && strncmp((*cursor)[1], "--", 2) != 0)
@@ -172,8 +172,9 @@ static const char *judge_training(netc_arguments *arguments) {
 }
 
 static const char *judge_bench(netc_arguments *arguments) {
-  const netc_command timed =
-      arguments->data.count == 1 ? find_command(arguments->data.items[0]) : NETC_COMMAND_NONE;
+  const netc_command timed = arguments->data.count == 1 && *arguments->data.items
+                                 ? find_command(*arguments->data.items)
+                                 : NETC_COMMAND_NONE;
   if (timed != NETC_COMMAND_TRAIN && timed != NETC_COMMAND_PREDICT)
     return "say what to time: bench train, or bench predict";
   arguments->kind = netc_command_table[timed].kind;

@@ -219,6 +219,13 @@ bool netc_take_fingerprint(const netc_dataset *dataset, int64_t *fingerprint, ne
   return true;
 }
 
+size_t netc_bytes_of_row(const netc_dataset *dataset) {
+  size_t bytes = 0;
+  for (int slot = 0; slot < netc_description.input_count; slot++)
+    bytes += netc_batched_source(dataset, slot) ? dataset->sources[slot].row_bytes : 0;
+  return bytes;
+}
+
 const netc_source *netc_find_images(const netc_dataset *dataset) {
   for (int slot = 0; slot < netc_description.input_count; slot++)
     if (dataset->sources[slot].album.count)

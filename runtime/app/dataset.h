@@ -30,6 +30,9 @@ static inline const netc_source *netc_batched_source(const netc_dataset *dataset
 // whose pixels depend on the decoder's version.
 bool netc_take_fingerprint(const netc_dataset *dataset, int64_t *fingerprint, netc_problem *problem);
 
+// Of all batched inputs together.
+size_t netc_bytes_of_row(const netc_dataset *dataset);
+
 // The first source of images, or NULL.
 const netc_source *netc_find_images(const netc_dataset *dataset);
 

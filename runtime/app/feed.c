@@ -16,13 +16,6 @@ static int64_t lesser(int64_t a, int64_t b) {
   return a < b ? a : b;
 }
 
-static size_t bytes_of_row(const netc_dataset *dataset) {
-  size_t bytes = 0;
-  for (int slot = 0; slot < netc_description.input_count; slot++)
-    bytes += netc_batched_source(dataset, slot) ? dataset->sources[slot].row_bytes : 0;
-  return bytes;
-}
-
 // Makes a chunk the fewest batches that have this many rows.
 static void lay_out_chunk(netc_feed *feed, int64_t rows) {
   const int64_t batch = netc_batch_rows();
@@ -158,11 +151,10 @@ static bool is_worth_keeping(const netc_feed *feed, int64_t total_rows) {
   const netc_dataset *dataset = feed->dataset;
   return total_rows > dataset->rows &&
          (netc_find_images(dataset) || strcmp(netc_description.target, "cpu") != 0) &&
-         (size_t)dataset->rows * bytes_of_row(dataset) <= netc_room_for_data(netc_run_of(feed->model));
+         (size_t)dataset->rows * netc_bytes_of_row(dataset) <= netc_room_for_data(netc_run_of(feed->model));
 }
 
-static bool open_rows(netc_feed *feed, int64_t total_rows, netc_problem *problem) {
-  const int64_t row_bytes = (int64_t)bytes_of_row(feed->dataset);
+static bool open_rows(netc_feed *feed, int64_t row_bytes, int64_t total_rows, netc_problem *problem) {
   const int64_t most_rows = netc_find_images(feed->dataset) ? MOST_LOADED_IMAGES : INT64_MAX;
   lay_out_chunk(feed, lesser(lesser(1 + LOADED_BYTES / row_bytes, most_rows), total_rows));
   if (!netc_succeeded(feed->model, netc_open_trays(netc_run_of(feed->model), &feed->trays, feed->chunk_bytes),
@@ -191,7 +183,8 @@ bool netc_open_feed(netc_feed *feed, netc_model *model, const netc_dataset *data
     if (dataset->sources[slot].input && !netc_batched_source(dataset, slot) &&
         !keep_whole_input(feed, slot, problem))
       return false;
-  return !dataset->rows || open_rows(feed, total_rows, problem);
+  const int64_t row_bytes = (int64_t)netc_bytes_of_row(dataset);
+  return !row_bytes || open_rows(feed, row_bytes, total_rows, problem);
 }
 
 void netc_close_feed(netc_feed *feed) {

@@ -1,9 +1,8 @@
 // --help: this net's own inputs and outputs, and the commands that it can run.
 #include <inttypes.h>
 
-#include "../core/model.h"
-#include "arguments.h"
 #include "console.h"
+#include "feed.h"
 
 static const char data_help[] =
     "\nDATA, repeated until each input that is needed has some:\n"
@@ -22,7 +21,7 @@ static void print_tensor(const char *role, const netc_tensor *tensor) {
     if (axis == 0 && tensor->batched && tensor->shape[0] == netc_description.batch)
       printf("rows");
     else if (axis == 0 && tensor->batched)
-      printf("rows * %" PRId64, tensor->shape[0] / netc_description.batch);
+      printf("rows * %" PRId64, tensor->shape[0] / netc_batch_rows());
     else
       printf("%s%" PRId64, axis ? ", " : "", tensor->shape[axis]);
   printf("]");

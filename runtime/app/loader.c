@@ -39,10 +39,7 @@ static void *load_slices(void *context) {
 }
 
 static int64_t choose_slice_rows(const netc_dataset *dataset) {
-  size_t row_bytes = 1;
-  for (int slot = 0; slot < netc_description.input_count; slot++)
-    row_bytes += netc_batched_source(dataset, slot) ? dataset->sources[slot].row_bytes : 0;
-  return netc_find_images(dataset) ? 1 : 1 + (int64_t)(SLICE_BYTES / row_bytes);
+  return netc_find_images(dataset) ? 1 : 1 + (int64_t)(SLICE_BYTES / netc_bytes_of_row(dataset));
 }
 
 // Decoding images is work for every core; copying is not.

@@ -160,7 +160,7 @@ static json_t *describe_tensor(const netc_tensor *tensor, size_t offset) {
       return NULL;
     }
   return json_pack("{s:s, s:o, s:[II]}", "dtype", names[tensor->type], "shape", shape, "data_offsets",
-                   (json_int_t)offset, (json_int_t)(offset + netc_tensor_bytes(tensor)));
+                   (json_int_t)offset, (json_int_t)offset + (json_int_t)netc_tensor_bytes(tensor));
 }
 
 // The widest types come first, so that every tensor is aligned. Returns NULL when out of memory.

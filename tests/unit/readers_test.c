@@ -106,8 +106,7 @@ TEST(readers, tables_as_people_save_them) {
   static const char *const tables[] = {
       "a,b,kind\n1.5,2,dog\n-3,40,cat\n5,6,dog\n",
       "1.5,2,dog\n-3,40,cat\n5,6,dog",
-      "\xef\xbb\xbf"
-      "1.5,2,dog\r\n-3,40,cat\r\n5,6,dog\r\n",
+      "\uFEFF1.5,2,dog\r\n-3,40,cat\r\n5,6,dog\r\n",
       "a,b,kind\r1.5,2,dog\r-3,40,cat\r5,6,dog\r",
       "a;b;kind\n1,5;2;dog\n-3;40;cat\n5;6;dog\n",
       "a\tb\tkind\n1.5\t2\tdog\n-3\t4e1\tcat\n5\t6\tdog\n",
@@ -227,8 +226,7 @@ TEST(readers, subfolders_are_classes) {
 }
 
 TEST(readers, text_is_cut_into_rows_whatever_its_line_ends) {
-  const char *const texts[] = {"ab\ncd\ne", "\xef\xbb\xbf"
-                                            "ab\r\ncd\r\ne"};
+  const char *const texts[] = {"ab\ncd\ne", "\uFEFFab\r\ncd\r\ne"};
   for (int at = 0; at < COUNT_OF(texts); at++) {
     const netc_request request = {.input = ROWS_OF(U8, 3),
                                   .path = put_file(scratch_folder(), "book.txt", texts[at])};
