@@ -2,8 +2,13 @@
 #ifndef PLAN_PLAN_H
 #define PLAN_PLAN_H
 
-#include "graph/net.h"
-#include "support/target.h"
+#include "plan/routine.h"
+
+typedef struct ProgramPlan {
+  Routine prepare, execute;
+  // As in netc_port, by slot. An input that the program does not read has -1.
+  int64_t *input_staging, *result_staging;
+} ProgramPlan;
 
 typedef struct {
   Net *net;
@@ -11,8 +16,7 @@ typedef struct {
   int64_t weights_bytes, prepared_bytes, arena_bytes, state_bytes; // as in netc_net
   int64_t *state_offsets;                                          // by State.slot
   int64_t (*state_strides)[MAX_RANK];
-  LIST(const char *) functions; // the runtime's library functions that it calls, such as "netc_conv"
-  struct ProgramPlan *programs[NETC_PROGRAM_COUNT]; // NULL where the net has none
+  ProgramPlan *programs[NETC_PROGRAM_COUNT]; // NULL where the net has none
 } Plan;
 
 // Needs a net that has been through optimize_net.

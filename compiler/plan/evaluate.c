@@ -1,0 +1,346 @@
+#include "plan/evaluate.h"
+
+#include "plan/index.h"
+
+// An element of a tensor. Where the guard fails the coordinates may be out of range, and the value is unused.
+typedef struct {
+  const Scalar *guard;
+  const Scalar *along[MAX_RANK];
+} Place;
+
+typedef struct {
+  const Routine *routine;
+  const Step *step;
+  Scalars *scalars;
+  Sweep sweep;
+  const Scalar *element, *result; // the positions of the current element, and of what it is reduced into
+  Map known;
+  bool is_trial, strays; // a trial only asks whether a member is read away from its own position
+} Evaluator;
+
+static const Scalar *evaluate(Evaluator *evaluator, const Node *node, const Place *place);
+
+// ---- Positions
+
+// Splits off the innermost coordinate of a position.
+static const Scalar *take_coordinate(Scalars *scalars, const Scalar **position, int64_t size, bool is_last) {
+  const Scalar *coordinate = is_last ? *position : index_remainder(scalars, *position, size);
+  if (!is_last)
+    *position = index_quotient(scalars, *position, size);
+  return coordinate;
+}
+
+static void find_positions(Evaluator *evaluator) {
+  Scalars *scalars = evaluator->scalars;
+  const Sweep *sweep = &evaluator->sweep;
+  const Domain *domain = &sweep->domain;
+  const Scalar *flat[] = {index_variable(scalars, VARIABLE_KEPT, sweep_kept_count(sweep)),
+                          index_variable(scalars, VARIABLE_LOOP, sweep_loop_count(sweep))};
+  const Scalar **inner = &flat[sweep_is_along_rows(sweep)];
+  *inner = index_combine(scalars, *inner, sweep->lanes, index_variable(scalars, VARIABLE_LANE, sweep->lanes));
+  evaluator->result =
+      index_combine(scalars, index_variable(scalars, VARIABLE_PART, domain->parts), domain->kept, flat[0]);
+  evaluator->element = index_number(scalars, 0);
+  int64_t stride = 1;
+  for (int at = domain->segment_count - 1; at >= 0; stride *= domain->segments[at--].size) {
+    Segment segment = domain->segments[at];
+    const Scalar *coordinate = take_coordinate(scalars, &flat[segment.reduced], segment.size, false);
+    evaluator->element = index_combine(scalars, coordinate, stride, evaluator->element);
+  }
+}
+
+static bool is_per_element(const Evaluator *evaluator, const Node *member) {
+  return node_kind(member) != KIND_REDUCTION && node_count(member) == domain_count(&evaluator->sweep.domain);
+}
+
+static const Scalar *own_position(const Evaluator *evaluator, const Node *member) {
+  return is_per_element(evaluator, member) ? evaluator->element : evaluator->result;
+}
+
+static Place place_at(const Evaluator *evaluator, const Node *node, const Scalar *position) {
+  Order order = value_of(evaluator->routine, node)->order;
+  Place place = {.guard = scalar_constant(evaluator->scalars, TYPE_BOOL, 1)};
+  for (int at = node->shape.rank - 1; at >= 0; at--)
+    place.along[order.axes[at]] =
+        take_coordinate(evaluator->scalars, &position, node->shape.dims[order.axes[at]], false);
+  return place;
+}
+
+static const Scalar *position_of(const Evaluator *evaluator, Shape shape, Order order, const Place *place) {
+  int64_t strides[MAX_RANK];
+  order_strides(order, shape, strides);
+  return index_sum(evaluator->scalars, 0, shape.rank, place->along, strides);
+}
+
+// ---- Memory
+
+static const Scalar *read_from(Scalars *scalars, Scalar wanted, const Scalar *index, const Scalar *guard) {
+  wanted.operand_count = 2;
+  wanted.operands = (const Scalar *[]){index, guard};
+  wanted.varies = VARIES_BY(VARIABLE_DATA);
+  return scalar_share(scalars, wanted);
+}
+
+// Where the lanes' elements can be read in one piece, returns where they start. On cuda, packs are what the
+// loop fetches ahead, even those of one lane.
+static const Scalar *start_of_pack(const Evaluator *evaluator, const Scalar *index, const Scalar *guard) {
+  bool is_cuda = routine_is_cuda(evaluator->routine);
+  if (evaluator->sweep.lanes == 1)
+    return is_cuda && scalar_varies(index, VARIABLE_LOOP) ? index : NULL;
+  const Scalar *start = index_without_lane(evaluator->scalars, index);
+  if (!start || scalar_varies(guard, VARIABLE_LANE))
+    return NULL;
+  return !is_cuda || index_is_multiple(start, evaluator->sweep.lanes) ? start : NULL;
+}
+
+static const Scalar *load(const Evaluator *evaluator, Buffer *buffer, Type type, const Scalar *index,
+                          const Scalar *guard) {
+  Scalars *scalars = evaluator->scalars;
+  const Scalar *start = start_of_pack(evaluator, index, guard);
+  Scalar wanted = {.kind = start ? SCALAR_PACK : SCALAR_LOAD, .type = type, .buffer = buffer};
+  const Scalar *loaded = read_from(scalars, wanted, start ? start : index, guard);
+  if (!start)
+    return loaded;
+  return scalar_share(scalars, (Scalar){.kind = SCALAR_ELEMENT,
+                                        .type = type,
+                                        .operand_count = 1,
+                                        .operands = &loaded,
+                                        .varies = evaluator->sweep.lanes > 1 ? VARIES_BY(VARIABLE_LANE) : 0});
+}
+
+// ---- Views
+
+// Evaluates x where its coordinate along the axis, and the condition, allow; elsewhere gives `otherwise`.
+static const Scalar *evaluate_if(Evaluator *evaluator, const Node *x, Place place, int axis,
+                                 const Scalar *condition, const Scalar *otherwise) {
+  Scalars *scalars = evaluator->scalars;
+  const Scalar *inside = index_within(scalars, place.along[axis], x->shape.dims[axis]);
+  condition = condition ? scalar_and(scalars, condition, inside) : inside;
+  if (scalar_is(condition, 0))
+    return otherwise;
+  place.guard = scalar_and(scalars, place.guard, condition);
+  const Scalar *value = evaluate(evaluator, x, &place);
+  // On cuda a pack that is not read holds zeros.
+  if (routine_is_cuda(evaluator->routine) && value->kind == SCALAR_ELEMENT && scalar_is(otherwise, 0) &&
+      scalar_implies(value->operands[0]->operands[1], condition))
+    return value;
+  return scalar_where(scalars, condition, value, otherwise);
+}
+
+static const Scalar *evaluate_reshape(Evaluator *evaluator, const Node *node, const Place *place) {
+  Scalars *scalars = evaluator->scalars;
+  const Node *x = node->operands[0];
+  Place from = {.guard = place->guard};
+  for (int axis = 0; axis < x->shape.rank; axis++)
+    from.along[axis] = index_number(scalars, 0);
+  for (AxisRun old = {0}, new = {0}; next_matching_runs(x->shape, &old, node->shape, &new);) {
+    const Scalar *position = place->along[new.first];
+    for (int axis = new.first + 1; axis < new.end; axis++)
+      if (node->shape.dims[axis] > 1)
+        position = index_combine(scalars, position, node->shape.dims[axis], place->along[axis]);
+    for (int axis = old.end - 1; axis >= old.first; axis--)
+      from.along[axis] = take_coordinate(scalars, &position, x->shape.dims[axis], axis == old.first);
+  }
+  return evaluate(evaluator, x, &from);
+}
+
+static const Scalar *evaluate_pad(Evaluator *evaluator, const Node *node, Place place) {
+  Scalars *scalars = evaluator->scalars;
+  int axis = node->attr.axis;
+  int64_t sign = node->attr.step < 0 ? -1 : 1, step = sign * node->attr.step;
+  const Scalar *distance = index_affine(scalars, place.along[axis], sign, -sign * node->attr.start);
+  place.along[axis] = index_quotient(scalars, distance, step);
+  return evaluate_if(evaluator, node->operands[0], place, axis,
+                     index_within(scalars, index_remainder(scalars, distance, step), 1),
+                     scalar_constant(scalars, node->type, node->attr.value));
+}
+
+static const Scalar *evaluate_window(Evaluator *evaluator, const Node *node, Place place) {
+  Scalars *scalars = evaluator->scalars;
+  int axis = node->attr.axis, last = node->shape.rank - 1;
+  const Scalar *first = index_affine(scalars, place.along[axis], node->attr.step, node->attr.start);
+  place.along[axis] = index_combine(scalars, first, 1, place.along[last]);
+  place.along[last] = NULL;
+  return evaluate_if(evaluator, node->operands[0], place, axis, NULL,
+                     scalar_constant(scalars, node->type, node->attr.value));
+}
+
+// Copy c of a cell is in the c-th window back from the last that starts at or before the cell.
+static const Scalar *evaluate_unwindow(Evaluator *evaluator, const Node *node, Place place) {
+  Scalars *scalars = evaluator->scalars;
+  const Node *windows = node->operands[0];
+  int axis = node->attr.axis, last = node->shape.rank - 1;
+  int64_t step = node->attr.step;
+  const Scalar *distance = index_affine(scalars, place.along[axis], 1, -node->attr.start);
+  const Scalar *copy = place.along[last];
+  place.along[axis] = index_combine(scalars, copy, -1, index_quotient(scalars, distance, step));
+  place.along[last] = index_combine(scalars, copy, step, index_remainder(scalars, distance, step));
+  return evaluate_if(evaluator, windows, place, axis,
+                     index_within(scalars, place.along[last], windows->shape.dims[last]),
+                     scalar_constant(scalars, node->type, 0));
+}
+
+static const Scalar *evaluate_concat(Evaluator *evaluator, const Node *node, const Place *place) {
+  int axis = node->attr.axis;
+  const Scalar *value = scalar_constant(evaluator->scalars, node->type, 0);
+  int64_t start = 0;
+  for (int at = 0; at < node->operand_count; start += node->operands[at++]->shape.dims[axis]) {
+    Place in_part = *place;
+    in_part.along[axis] = index_affine(evaluator->scalars, place->along[axis], 1, -start);
+    value = evaluate_if(evaluator, node->operands[at], in_part, axis, NULL, value);
+  }
+  return value;
+}
+
+static const Scalar *evaluate_view(Evaluator *evaluator, const Node *node, const Place *place) {
+  Scalars *scalars = evaluator->scalars;
+  const Node *x = node->operands[0];
+  int axis = node->attr.axis;
+  Place from = *place;
+  switch (node->op) {
+  case OP_RESHAPE: return evaluate_reshape(evaluator, node, place);
+  case OP_PAD: return evaluate_pad(evaluator, node, from);
+  case OP_WINDOW: return evaluate_window(evaluator, node, from);
+  case OP_UNWINDOW: return evaluate_unwindow(evaluator, node, from);
+  case OP_CONCAT: return evaluate_concat(evaluator, node, place);
+  case OP_SLICE: from.along[axis] = index_affine(scalars, from.along[axis], node->attr.step, node->attr.start); break;
+  case OP_GATHER:
+    from.along[axis] = index_from_value(scalars, evaluate(evaluator, node->operands[1], place), x->shape.dims[axis]);
+    break;
+  default:
+    for (axis = 0; axis < node->shape.rank; axis++)
+      if (node->op == OP_TRANSPOSE)
+        from.along[node->attr.order[axis]] = place->along[axis];
+      else if (x->shape.dims[axis] == 1)
+        from.along[axis] = index_number(scalars, 0);
+  }
+  return evaluate(evaluator, x, &from);
+}
+
+// ---- Values
+
+static const Scalar *with_operand(Scalars *scalars, Scalar wanted, const Scalar *operand) {
+  wanted.operand_count = 1;
+  wanted.operands = &operand;
+  return scalar_share(scalars, wanted);
+}
+
+static const Scalar *evaluate_source(const Evaluator *evaluator, const Node *node, const Place *place) {
+  Scalars *scalars = evaluator->scalars;
+  if (node->op == OP_IOTA)
+    return with_operand(scalars, (Scalar){.kind = SCALAR_FROM_INDEX, .type = TYPE_INT}, place->along[node->attr.axis]);
+  if (node->op == OP_STREAM)
+    return scalar_share(scalars, (Scalar){.kind = SCALAR_ARGUMENT,
+                                          .type = TYPE_INT,
+                                          .buffer = value_of(evaluator->routine, node)->buffer});
+  if (node->op == OP_TABLE)
+    return read_from(scalars, (Scalar){.kind = SCALAR_LOOKUP, .type = node->type, .table = node},
+                     position_of(evaluator, node->shape, order_row_major(), place), place->guard);
+  return scalar_constant(scalars, node->type, node->attr.value);
+}
+
+static const Scalar *evaluate_faulted(const Evaluator *evaluator) {
+  Scalars *scalars = evaluator->scalars;
+  const Scalar *operands[] = {load(evaluator, evaluator->routine->state_buffers[NETC_FAULT], TYPE_INT,
+                                   index_number(scalars, 0), scalar_constant(scalars, TYPE_BOOL, 1)),
+                              scalar_constant(scalars, TYPE_INT, 0)};
+  return scalar_apply(scalars, OP_NE, TYPE_BOOL, 2, operands);
+}
+
+static const Scalar *evaluate_definition(Evaluator *evaluator, const Node *node, const Place *place) {
+  Scalars *scalars = evaluator->scalars;
+  if (node_kind(node) == KIND_SOURCE)
+    return evaluate_source(evaluator, node, place);
+  if (node_kind(node) == KIND_VIEW)
+    return evaluate_view(evaluator, node, place);
+  if (node->op == OP_FAULTED)
+    return evaluate_faulted(evaluator);
+  const Scalar *operands[3] = {0};
+  for (int at = 0; at < node->operand_count; at++)
+    operands[at] = evaluate(evaluator, node->operands[at], place);
+  if (node_kind(node) == KIND_EFFECT || node->op == OP_STORED || node->op == OP_OPERAND)
+    return operands[0];
+  if (node->op == OP_CHECK)
+    operands[2] = scalar_constant(scalars, node->type, node->attr.value);
+  if (node->op == OP_CHECK || node->op == OP_WHERE)
+    return scalar_where(scalars, operands[0], operands[1], operands[2]);
+  return scalar_apply(scalars, node->op, node->type, node->operand_count, operands);
+}
+
+static const Scalar *evaluate_member(Evaluator *evaluator, const Node *member) {
+  if (node_kind(member) != KIND_REDUCTION) {
+    Place place = place_at(evaluator, member, own_position(evaluator, member));
+    return evaluate_definition(evaluator, member, &place);
+  }
+  Place place = place_at(evaluator, member->operands[0], evaluator->element);
+  const Scalar *term = evaluate(evaluator, member->operands[0], &place);
+  bool by_lane = evaluator->sweep.lanes > 1 && !sweep_is_along_rows(&evaluator->sweep);
+  Scalar wanted = {.kind = SCALAR_REDUCTION, .op = member->op, .type = member->type, .pass = term->pass + 1};
+  wanted.varies = VARIES_BY(VARIABLE_KEPT) | VARIES_BY(VARIABLE_DATA) | (by_lane ? VARIES_BY(VARIABLE_LANE) : 0);
+  return with_operand(evaluator->scalars, wanted, term);
+}
+
+// A kernel sees its own results as the others will.
+static const Scalar *evaluate_stored(Evaluator *evaluator, const Node *node, const Place *place) {
+  const Value *value = value_of(evaluator->routine, node);
+  const Scalar *position = position_of(evaluator, node->shape, value->order, place);
+  if (evaluator->is_trial)
+    evaluator->strays |= value->step == evaluator->step && position != own_position(evaluator, node);
+  if (evaluator->is_trial) // any scalar that is this element's alone will do
+    return with_operand(evaluator->scalars, (Scalar){.kind = SCALAR_FROM_INDEX, .type = node->type, .number = node->id + 1}, position);
+  if (value->step != evaluator->step)
+    return load(evaluator, value->buffer, node->type, position, place->guard);
+  const Scalar *own = evaluate_member(evaluator, node);
+  if (!value->buffer || value->storage != STORAGE_NARROW)
+    return own;
+  return with_operand(evaluator->scalars, (Scalar){.kind = SCALAR_ROUNDED, .type = TYPE_FLOAT}, own);
+}
+
+static const Scalar *evaluate(Evaluator *evaluator, const Node *node, const Place *place) {
+  int key[2 + MAX_RANK] = {node->id, place->guard->id};
+  for (int axis = 0; axis < node->shape.rank; axis++)
+    key[2 + axis] = place->along[axis]->id;
+  void **slot = map_slot(evaluator->scalars->arena, &evaluator->known, key, (2 + (size_t)node->shape.rank) * sizeof *key);
+  if (!*slot) {
+    bool is_stored = value_of(evaluator->routine, node)->stored || node_is_given_memory(node);
+    *slot = (void *)(is_stored ? evaluate_stored : evaluate_definition)(evaluator, node, place);
+  }
+  return *slot;
+}
+
+static Store store_of(Evaluator *evaluator, const Node *member) {
+  const Scalar *position = own_position(evaluator, member);
+  const Scalar *start = index_without_lane(evaluator->scalars, position);
+  return (Store){.buffer = value_of(evaluator->routine, member)->buffer,
+                 .index = start ? start : position,
+                 .in_loop = is_per_element(evaluator, member)};
+}
+
+void evaluate_kernel(const Routine *routine, Scalars *scalars, Kernel *kernel) {
+  const Step *step = value_of(routine, kernel->members.items[0])->step;
+  Evaluator evaluator = {.routine = routine, .step = step, .scalars = scalars, .sweep = kernel->sweep};
+  find_positions(&evaluator);
+  EACH (member, kernel->members) {
+    Store store = store_of(&evaluator, member);
+    if (store.buffer) {
+      store.value = evaluate_member(&evaluator, member);
+      PUSH(scalars->arena, kernel->stores, store);
+    }
+    if (member->op == OP_CHECK) {
+      Place place = place_at(&evaluator, member, own_position(&evaluator, member));
+      store.buffer = routine->state_buffers[NETC_FAULT];
+      store.value = evaluate(&evaluator, member->operands[0], &place);
+      store.fault = member->attr.slot;
+      PUSH(scalars->arena, kernel->stores, store);
+    }
+  }
+}
+
+bool reads_in_place(const Routine *routine, const Step *step, const Domain *domain, const Node *node) {
+  Scalars scalars = {.arena = arena_create()};
+  Evaluator evaluator = {.routine = routine, .step = step, .scalars = &scalars, .sweep = {*domain, 1}, .is_trial = true};
+  find_positions(&evaluator);
+  evaluate_member(&evaluator, node);
+  arena_destroy(scalars.arena);
+  return !evaluator.strays;
+}

@@ -1,0 +1,80 @@
+// A fused loop kernel, as data. For each value of the kept variable it makes one or more passes over the
+// loop variable, handling several lanes at a time.
+#ifndef PLAN_KERNEL_H
+#define PLAN_KERNEL_H
+
+#include "plan/domain.h"
+#include "plan/scalar.h"
+
+typedef struct {
+  Buffer *buffer;
+  const Scalar *index; // of the first lane
+  const Scalar *value;
+  bool in_loop; // once for each element of the domain, and not for each kept one
+  int fault;    // where set, the value is a condition, and this is raised in the buffer where it fails
+} Store;
+
+// How a domain is visited. A kernel without reductions keeps a short run, and loops over the rest.
+typedef struct {
+  Domain domain;
+  int64_t lanes;
+} Sweep;
+
+// On cuda a block has `width` threads along the lanes' variable and `height` along the other.
+typedef struct {
+  int64_t parts, part_length; // the runs into which the loop is cut
+  int64_t width, height, blocks;
+  int64_t batch; // turns of the loop whose loads are made together
+} Grid;
+
+typedef struct Kernel {
+  Domain domain;
+  NodeList members; // the stored values that it computes
+
+  // build_kernel sets the rest.
+  Sweep sweep;
+  Grid grid;
+  LIST(Store) stores;
+  ScalarList scalars; // all that the stores need, each after its operands
+  int scalar_count;   // above every id
+  int passes;
+  BufferList reads, writes; // a buffer that is both is only among the second
+  bool is_wide;             // whether an index can pass 31 bits
+} Kernel;
+
+// What a first look at a kernel shows about its innermost axis.
+typedef struct {
+  int64_t run;    // elements in a row that are neighbours in all that it reads
+  int64_t period; // after which some operand repeats, or 0
+  bool has_narrow;
+} Survey;
+
+void build_kernel(const Routine *routine, Kernel *kernel);
+
+// Each target decides how a kernel is swept, and then how it is spread over threads.
+Sweep sweep_for_cuda(const Domain *domain, Survey survey, const Target *target);
+Sweep sweep_for_cpu(const Domain *domain, Survey survey);
+Grid grid_for_cuda(const Kernel *kernel);
+Grid grid_for_cpu(const Kernel *kernel);
+
+// The sweep of a kernel without reductions. `period` is a multiple of `lanes`.
+Sweep sweep_of_map(int64_t count, int64_t period, int64_t lanes);
+
+// Whether the lanes run along the loop, so that a reduction also combines them.
+static inline bool sweep_is_along_rows(const Sweep *sweep) {
+  return domain_innermost(&sweep->domain).reduced;
+}
+
+static inline int64_t sweep_kept_count(const Sweep *sweep) {
+  return sweep->domain.kept / (sweep_is_along_rows(sweep) ? 1 : sweep->lanes);
+}
+
+static inline int64_t sweep_loop_count(const Sweep *sweep) {
+  return sweep->domain.reduced / (sweep_is_along_rows(sweep) ? sweep->lanes : 1);
+}
+
+static inline bool kernel_reduces(const Kernel *kernel) {
+  return kernel->domain.reduced > 1;
+}
+
+#endif

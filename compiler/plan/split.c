@@ -1,0 +1,48 @@
+// The parts depend on the shapes alone, so that a sum's bits do not depend on the machine that runs it.
+#include "graph/build.h"
+#include "plan/domain.h"
+#include "plan/stages.h"
+
+enum {
+  GPU_BLOCKS = 528,          // enough to fill a large card
+  GPU_ROW_TERMS = 16384,     // as many as one block takes along a row
+  GPU_COLUMN_TERMS = 1024,   // and down its columns
+  GPU_LEAST_ELEMENTS = 4096, // for a block
+  GPU_BLOCK_COLUMNS = 256,
+  CPU_TASKS = 64,
+  CPU_LEAST_ELEMENTS = 16384, // for a task
+  CPU_TASK_COLUMNS = 256,
+  CPU_MOST_TERMS = 8192 // longer sums would lose digits
+};
+
+static int64_t gpu_parts(const Domain *domain) {
+  bool along_rows = domain_innermost(domain).reduced;
+  if (domain->reduced <= (along_rows ? GPU_ROW_TERMS : GPU_COLUMN_TERMS))
+    return 1;
+  int64_t blocks = along_rows ? domain->kept : ceil_div(domain->kept, GPU_BLOCK_COLUMNS);
+  return min64(GPU_BLOCKS / blocks, min64(domain_count(domain) / blocks / GPU_LEAST_ELEMENTS, domain->reduced / 32));
+}
+
+static int64_t cpu_parts(const Domain *domain) {
+  int64_t tasks = domain_innermost(domain).reduced ? domain->kept : ceil_div(domain->kept, CPU_TASK_COLUMNS);
+  int64_t for_threads = min64(CPU_TASKS / tasks, domain_count(domain) / tasks / CPU_LEAST_ELEMENTS);
+  return min64(max64(for_threads, domain->reduced / CPU_MOST_TERMS), min64(domain->reduced / 32, CPU_MOST_TERMS));
+}
+
+static Node *split(Graph *graph, const Node *original, Node *const *operands, void *context) {
+  const Routine *routine = context;
+  if (node_kind(original) != KIND_REDUCTION || original->shape.rank == MAX_RANK)
+    return NULL;
+  Domain domain = domain_of_reduction(routine, original);
+  int64_t parts = routine_is_cuda(routine) ? gpu_parts(&domain) : cpu_parts(&domain);
+  if (parts <= 1)
+    return NULL;
+  Attributes attr = {.axes = original->attr.axes, .parts = (int32_t)parts};
+  Node *partial =
+      build_node(graph, original->op, original->type, shape_insert(original->shape, 0, parts), attr, 1, operands);
+  return build_reshape(graph, build_reduce(graph, original->op, partial, AXIS(0)), original->shape);
+}
+
+Graph *split_reductions(const Routine *routine) {
+  return graph_rewrite(routine->graph, sharing_graph(routine->arena), split, (void *)routine);
+}
