@@ -12,8 +12,8 @@ typedef struct {
 typedef LIST(SourceFile) SourceList;
 
 // Returns the kernels, the programs that launch them, and the tables of runtime/core/net.h. They include the
-// runtime as "runtime/...", and start every external name with `prefix`, which is "netc" in the runtime's own
-// sources. Files that end in .c or .cu are compiled separately.
+// runtime as "runtime/...", and like it start every external name with "netc_", which the caller replaces
+// with `prefix`. Files that end in .c or .cu are compiled separately.
 SourceList emit_programs(const Plan *plan, const char *prefix);
 
 #endif

@@ -22,11 +22,12 @@ static void give_buffer(Routine *routine, const Node *node) {
                   : node->op == OP_OUTPUT ? REGION_RESULT
                   : node->op == OP_STREAM ? REGION_NUMBER
                                           : REGION_ARENA;
-  value->buffer = add_buffer(routine, (Buffer){.node = node,
-                                               .storage = value->storage,
-                                               .region = region,
-                                               .offset = region == REGION_ARENA ? 0 : node->attr.slot,
-                                               .bytes = node_count(node) * storage_bytes(value->storage, routine->target)});
+  value->buffer = add_buffer(
+      routine, (Buffer){.node = node,
+                        .storage = value->storage,
+                        .region = region,
+                        .offset = region == REGION_ARENA ? 0 : node->attr.slot,
+                        .bytes = node_count(node) * storage_bytes(value->storage, routine->target)});
 }
 
 static void give_buffers(Routine *routine, const Node *node) {
@@ -65,7 +66,8 @@ static void bind_call(Routine *routine, Step *step) {
   add_accesses(routine->arena, step, call->operands, call->operand_count);
   add_accesses(routine->arena, step, call->results, call->result_count);
   if (call->workspace_bytes > 0) {
-    Buffer wanted = {.node = call->node, .is_workspace = true, .storage = STORAGE_BYTE, .bytes = call->workspace_bytes};
+    Buffer wanted = {
+        .node = call->node, .is_workspace = true, .storage = STORAGE_BYTE, .bytes = call->workspace_bytes};
     step->workspace = add_buffer(routine, wanted);
     PUSH(routine->arena, step->buffers, step->workspace);
   }

@@ -203,9 +203,12 @@ static const Scalar *evaluate_view(Evaluator *evaluator, const Node *node, const
   case OP_WINDOW: return evaluate_window(evaluator, node, from);
   case OP_UNWINDOW: return evaluate_unwindow(evaluator, node, from);
   case OP_CONCAT: return evaluate_concat(evaluator, node, place);
-  case OP_SLICE: from.along[axis] = index_affine(scalars, from.along[axis], node->attr.step, node->attr.start); break;
+  case OP_SLICE:
+    from.along[axis] = index_affine(scalars, from.along[axis], node->attr.step, node->attr.start);
+    break;
   case OP_GATHER:
-    from.along[axis] = index_from_value(scalars, evaluate(evaluator, node->operands[1], place), x->shape.dims[axis]);
+    from.along[axis] =
+        index_from_value(scalars, evaluate(evaluator, node->operands[1], place), x->shape.dims[axis]);
     break;
   default:
     for (axis = 0; axis < node->shape.rank; axis++)
@@ -228,7 +231,8 @@ static const Scalar *with_operand(Scalars *scalars, Scalar wanted, const Scalar 
 static const Scalar *evaluate_source(const Evaluator *evaluator, const Node *node, const Place *place) {
   Scalars *scalars = evaluator->scalars;
   if (node->op == OP_IOTA)
-    return with_operand(scalars, (Scalar){.kind = SCALAR_FROM_INDEX, .type = TYPE_INT}, place->along[node->attr.axis]);
+    return with_operand(scalars, (Scalar){.kind = SCALAR_FROM_INDEX, .type = TYPE_INT},
+                        place->along[node->attr.axis]);
   if (node->op == OP_STREAM)
     return scalar_share(scalars, (Scalar){.kind = SCALAR_ARGUMENT,
                                           .type = TYPE_INT,
@@ -276,7 +280,8 @@ static const Scalar *evaluate_member(Evaluator *evaluator, const Node *member) {
   const Scalar *term = evaluate(evaluator, member->operands[0], &place);
   bool by_lane = evaluator->sweep.lanes > 1 && !sweep_is_along_rows(&evaluator->sweep);
   Scalar wanted = {.kind = SCALAR_REDUCTION, .op = member->op, .type = member->type, .pass = term->pass + 1};
-  wanted.varies = VARIES_BY(VARIABLE_KEPT) | VARIES_BY(VARIABLE_DATA) | (by_lane ? VARIES_BY(VARIABLE_LANE) : 0);
+  wanted.varies =
+      VARIES_BY(VARIABLE_KEPT) | VARIES_BY(VARIABLE_DATA) | (by_lane ? VARIES_BY(VARIABLE_LANE) : 0);
   return with_operand(evaluator->scalars, wanted, term);
 }
 
@@ -287,7 +292,9 @@ static const Scalar *evaluate_stored(Evaluator *evaluator, const Node *node, con
   if (evaluator->is_trial)
     evaluator->strays |= value->step == evaluator->step && position != own_position(evaluator, node);
   if (evaluator->is_trial) // any scalar that is this element's alone will do
-    return with_operand(evaluator->scalars, (Scalar){.kind = SCALAR_FROM_INDEX, .type = node->type, .number = node->id + 1}, position);
+    return with_operand(evaluator->scalars,
+                        (Scalar){.kind = SCALAR_FROM_INDEX, .type = node->type, .number = node->id + 1},
+                        position);
   if (value->step != evaluator->step)
     return load(evaluator, value->buffer, node->type, position, place->guard);
   const Scalar *own = evaluate_member(evaluator, node);
@@ -300,7 +307,8 @@ static const Scalar *evaluate(Evaluator *evaluator, const Node *node, const Plac
   int key[2 + MAX_RANK] = {node->id, place->guard->id};
   for (int axis = 0; axis < node->shape.rank; axis++)
     key[2 + axis] = place->along[axis]->id;
-  void **slot = map_slot(evaluator->scalars->arena, &evaluator->known, key, (2 + (size_t)node->shape.rank) * sizeof *key);
+  void **slot = map_slot(evaluator->scalars->arena, &evaluator->known, key,
+                         (2 + (size_t)node->shape.rank) * sizeof *key);
   if (!*slot) {
     bool is_stored = value_of(evaluator->routine, node)->stored || node_is_given_memory(node);
     *slot = (void *)(is_stored ? evaluate_stored : evaluate_definition)(evaluator, node, place);
@@ -338,7 +346,8 @@ void evaluate_kernel(const Routine *routine, Scalars *scalars, Kernel *kernel) {
 
 bool reads_in_place(const Routine *routine, const Step *step, const Domain *domain, const Node *node) {
   Scalars scalars = {.arena = arena_create()};
-  Evaluator evaluator = {.routine = routine, .step = step, .scalars = &scalars, .sweep = {*domain, 1}, .is_trial = true};
+  Evaluator evaluator = {
+      .routine = routine, .step = step, .scalars = &scalars, .sweep = {*domain, 1}, .is_trial = true};
   find_positions(&evaluator);
   evaluate_member(&evaluator, node);
   arena_destroy(scalars.arena);

@@ -52,7 +52,8 @@ static void add_to_step(Fuser *fuser, Step *step, Node *node) {
 }
 
 static Domain domain_of(const Routine *routine, const Node *node) {
-  return node_kind(node) == KIND_REDUCTION ? domain_of_reduction(routine, node) : domain_of_map(node_count(node));
+  return node_kind(node) == KIND_REDUCTION ? domain_of_reduction(routine, node)
+                                           : domain_of_map(node_count(node));
 }
 
 static Step *start_kernel(Fuser *fuser, const Node *node) {
@@ -63,7 +64,8 @@ static Step *start_kernel(Fuser *fuser, const Node *node) {
 }
 
 // The domain on which a kernel could compute one more value. Returns false where there is none.
-static bool joint_domain(const Routine *routine, const Kernel *kernel, const Node *node, bool reads_kernel, Domain *joint) {
+static bool joint_domain(const Routine *routine, const Kernel *kernel, const Node *node, bool reads_kernel,
+                         Domain *joint) {
   Domain own = domain_of(routine, node);
   *joint = kernel_reduces(kernel) ? kernel->domain : own;
   if (own.reduced > 1 && kernel_reduces(kernel))
@@ -94,11 +96,13 @@ static bool try_to_join(Fuser *fuser, Step *step, Node *node) {
   EACH (leaf, value_of(routine, node)->leaves) {
     const Value *value = value_of(routine, leaf);
     reads_kernel |= value->step == step;
-    if (value->step == step ? value->from_memory : value->step && value->step->position > step->position && step->is_needed)
+    if (value->step == step ? value->from_memory
+                            : value->step && value->step->position > step->position && step->is_needed)
       return false;
   }
   Domain domain;
-  if (!joint_domain(routine, step->kernel, node, reads_kernel, &domain) || !has_room(routine, step->kernel, node, reads_kernel) ||
+  if (!joint_domain(routine, step->kernel, node, reads_kernel, &domain) ||
+      !has_room(routine, step->kernel, node, reads_kernel) ||
       (reads_kernel && !reads_in_place(routine, step, &domain, node)))
     return false;
   step->kernel->domain = domain;
@@ -129,7 +133,8 @@ static bool join_sibling(Fuser *fuser, Node *node) {
   EACH (leaf, value_of(fuser->routine, node)->leaves) {
     StepList readers = fuser->readers[leaf->id];
     for (int back = 1; back <= readers.count && back <= MAX_SIBLINGS_TRIED; back++)
-      if (2 * node_count(leaf) >= domain_count(&domain) && try_to_join(fuser, readers.items[readers.count - back], node))
+      if (2 * node_count(leaf) >= domain_count(&domain) &&
+          try_to_join(fuser, readers.items[readers.count - back], node))
         return true;
   }
   return false;
@@ -144,7 +149,8 @@ static void place_value(Fuser *fuser, Node *node) {
     step->call = NEW(routine->arena, Call);
     *step->call = (Call){.arena = routine->arena, .target = routine->target, .node = node};
     add_to_step(fuser, step, node);
-  } else if (routine->target->unoptimized || node->op == OP_FAULTED || !(join_maker(fuser, node) || join_sibling(fuser, node))) {
+  } else if (routine->target->unoptimized || node->op == OP_FAULTED ||
+             !(join_maker(fuser, node) || join_sibling(fuser, node))) {
     add_to_step(fuser, start_kernel(fuser, node), node);
   }
 }

@@ -1,4 +1,5 @@
-// Spreads a kernel over a CPU: long runs of lanes for the vectoriser, and tasks that depend on the shapes alone.
+// Spreads a kernel over a CPU: long runs of lanes for the vectoriser, and tasks that depend on the shapes
+// alone.
 #include "plan/kernel.h"
 
 enum { MAX_MAP_LANES = 1024, MAX_COLUMN_LANES = 256, MAX_ROW_LANES = 64, TASK_ELEMENTS = 16384 };
@@ -12,7 +13,8 @@ static int64_t largest_divisor(int64_t number, int64_t limit) {
 
 Sweep sweep_for_cpu(const Domain *domain, Survey survey) {
   if (domain->reduced > 1)
-    return (Sweep){*domain, largest_divisor(survey.run, domain_innermost(domain).reduced ? MAX_ROW_LANES : MAX_COLUMN_LANES)};
+    return (Sweep){*domain, largest_divisor(survey.run, domain_innermost(domain).reduced ? MAX_ROW_LANES
+                                                                                         : MAX_COLUMN_LANES)};
   int64_t lanes = largest_divisor(survey.run, MAX_MAP_LANES);
   return sweep_of_map(domain_count(domain), lanes, lanes);
 }

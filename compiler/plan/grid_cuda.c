@@ -101,6 +101,7 @@ Grid grid_for_cuda(const Kernel *kernel) {
     shape_rows(&grid, kept);
   else
     shape_columns(&grid, kept, sweep->lanes);
-  grid.batch = choose_batch(kernel, ceil_div(grid.part_length, sweep_is_along_rows(sweep) ? grid.width : grid.height));
+  grid.batch =
+      choose_batch(kernel, ceil_div(grid.part_length, sweep_is_along_rows(sweep) ? grid.width : grid.height));
   return grid;
 }

@@ -66,8 +66,8 @@ static bool join_digits(Scalars *scalars, Sum *sum) {
       continue;
     EACH (high, sum->terms) {
       const Scalar *b = high.atom;
-      if (b->kind != SCALAR_DIGIT || b->operands[0] != a->operands[0] || b->number != a->number * a->modulus ||
-          high.factor != low.factor * a->modulus)
+      if (b->kind != SCALAR_DIGIT || b->operands[0] != a->operands[0] ||
+          b->number != a->number * a->modulus || high.factor != low.factor * a->modulus)
         continue;
       sum->terms.items[low_at].factor = sum->terms.items[high_at].factor = 0;
       add_index(scalars, sum, digit(scalars, a->operands[0], a->number, a->modulus * b->modulus), low.factor);

@@ -83,7 +83,8 @@ static void summarize(Arena *arena, Kernel *kernel) {
   }
   kernel->is_wide = domain_count(&kernel->domain) > INT32_MAX / 2;
   EACH (scalar, kernel->scalars) {
-    if (reads_buffer(scalar) && !has_buffer(kernel->writes, scalar->buffer) && !has_buffer(kernel->reads, scalar->buffer))
+    if (reads_buffer(scalar) && !has_buffer(kernel->writes, scalar->buffer) &&
+        !has_buffer(kernel->reads, scalar->buffer))
       PUSH(arena, kernel->reads, scalar->buffer);
     kernel->is_wide |= scalar->most > INT32_MAX / 2 || scalar->least < -INT32_MAX / 2;
   }
@@ -92,8 +93,8 @@ static void summarize(Arena *arena, Kernel *kernel) {
 void build_kernel(const Routine *routine, Kernel *kernel) {
   Survey survey = survey_kernel(routine, kernel);
   bool is_cuda = routine_is_cuda(routine);
-  kernel->sweep =
-      is_cuda ? sweep_for_cuda(&kernel->domain, survey, routine->target) : sweep_for_cpu(&kernel->domain, survey);
+  kernel->sweep = is_cuda ? sweep_for_cuda(&kernel->domain, survey, routine->target)
+                          : sweep_for_cpu(&kernel->domain, survey);
   evaluate_and_list(routine, routine->arena, kernel);
   summarize(routine->arena, kernel);
   kernel->grid = is_cuda ? grid_for_cuda(kernel) : grid_for_cpu(kernel);

@@ -20,7 +20,8 @@ static bool ends_before(const Life *a, const Life *b) {
 
 static int compare_sizes(const void *first, const void *second) {
   const Life *a = first, *b = second;
-  return a->buffer->bytes != b->buffer->bytes ? (a->buffer->bytes > b->buffer->bytes ? -1 : 1) : a->number - b->number;
+  return a->buffer->bytes != b->buffer->bytes ? (a->buffer->bytes > b->buffer->bytes ? -1 : 1)
+                                              : a->number - b->number;
 }
 
 // While they are found, a temporary's offset is its number.
@@ -45,7 +46,8 @@ static void place(Life *life, Life **placed, int count, int64_t start) {
   int64_t offset = start;
   for (int at = 0; at < count && placed[at]->buffer->offset < offset + life->buffer->bytes; at++) {
     const Buffer *other = placed[at]->buffer;
-    if (other->offset + other->bytes > offset && !ends_before(life, placed[at]) && !ends_before(placed[at], life))
+    if (other->offset + other->bytes > offset && !ends_before(life, placed[at]) &&
+        !ends_before(placed[at], life))
       offset = round_up(other->offset + other->bytes, NETC_ALIGNMENT);
   }
   life->buffer->offset = offset;

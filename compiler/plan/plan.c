@@ -22,9 +22,11 @@ static Graph *live_part(const Graph *graph) {
 
 static ProgramPlan *start_program(const Plan *plan, const Graph *graph) {
   ProgramPlan *program = NEW(plan->net->arena, ProgramPlan);
-  program->prepare = program->execute = (Routine){.arena = plan->net->arena, .target = plan->target, .net = plan->net};
+  program->prepare = program->execute =
+      (Routine){.arena = plan->net->arena, .target = plan->target, .net = plan->net};
   Graph *prepare = NULL;
-  program->execute.graph = live_part(hoist_prepared(live_part(wrap_operands(graph, plan->target)), plan->net, plan->target, &prepare));
+  program->execute.graph = live_part(
+      hoist_prepared(live_part(wrap_operands(graph, plan->target)), plan->net, plan->target, &prepare));
   program->prepare.graph = live_part(prepare);
   return program;
 }
@@ -83,7 +85,9 @@ static int64_t plan_routine(const Planner *planner, Routine *routine, int64_t st
 
 static int64_t stage_port(const Plan *plan, Port port, int64_t *end) {
   int64_t offset = *end;
-  *end += round_up(shape_count(port.shape) * storage_bytes(storage_of(port.type, false, plan->target), plan->target), NETC_ALIGNMENT);
+  *end += round_up(shape_count(port.shape) *
+                       storage_bytes(storage_of(port.type, false, plan->target), plan->target),
+                   NETC_ALIGNMENT);
   return offset;
 }
 

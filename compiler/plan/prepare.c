@@ -34,7 +34,8 @@ static Dependence dependence_of(const Hoister *hoister, const Node *node) {
 static bool is_free(const Node *node) {
   if (node->op != OP_OPERAND)
     return node_is_strided_view(node);
-  return operand_arrangement(node) != ARRANGE_ANYHOW || (!node->attr.slot && node->operands[0]->op == OP_STATE);
+  return operand_arrangement(node) != ARRANGE_ANYHOW ||
+         (!node->attr.slot && node->operands[0]->op == OP_STATE);
 }
 
 static void find_dependences(Hoister *hoister, const Graph *graph) {

@@ -15,13 +15,13 @@ typedef LIST(Step *) StepList;
 typedef struct {
   Order order;
   Storage storage;
-  bool stored;    // whether one step computes it for all that read it
-  bool fixed;     // whether its storage is settled
-  bool elided;    // an OP_OPERAND or OP_STORED whose operand already lies as it should
+  bool stored;      // whether one step computes it for all that read it
+  bool fixed;       // whether its storage is settled
+  bool elided;      // an OP_OPERAND or OP_STORED whose operand already lies as it should
   bool from_memory; // whether even the kernel that could compute it must read it, to see the very same bits
-  Buffer *buffer; // NULL for a stored value that only its own kernel reads
+  Buffer *buffer;   // NULL for a stored value that only its own kernel reads
   Step *step;
-  int loads;      // how many it takes to compute an element
+  int loads;       // how many it takes to compute an element
   NodeList leaves; // of a value that a kernel computes: the stored values and the sources that it reads
 } Value;
 
@@ -38,8 +38,8 @@ struct Step {
   Buffer *workspace;
 
   int lane;
-  StepList awaits; // steps on other lanes
-  int mark;        // from 1, where another lane awaits it
+  StepList awaits;          // steps on other lanes
+  int mark;                 // from 1, where another lane awaits it
   int finished[LANE_COUNT]; // when it starts, each lane is done with the steps before these positions
 };
 
@@ -48,7 +48,7 @@ typedef struct {
   const Target *target;
   const Net *net;
   Graph *graph;
-  Value *values;         // by Node.id
+  Value *values;          // by Node.id
   Buffer **state_buffers; // by State.slot
   StepList steps;
   BufferList temporaries; // the buffers that live in the arena for a part of the run

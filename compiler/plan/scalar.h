@@ -23,17 +23,17 @@ typedef enum {
   SCALAR_DIGIT,    // operand / number % modulus, of an operand that is never negative; modulus 0 is none
   SCALAR_INDEX,    // an int that was computed, and is known to be in range
   // Values.
-  SCALAR_WITHIN,    // whether 0 <= operand < number
-  SCALAR_CONSTANT,  // value
+  SCALAR_WITHIN,   // whether 0 <= operand < number
+  SCALAR_CONSTANT, // value
   SCALAR_FROM_INDEX,
-  SCALAR_ARGUMENT,  // the number that a buffer of REGION_NUMBER passes
-  SCALAR_LOAD,      // (index, condition) of a buffer; nothing stray is read where the condition fails
-  SCALAR_PACK,      // the same for all the lanes, which lie from that index on
-  SCALAR_ELEMENT,   // the lane's element of a pack
-  SCALAR_LOOKUP,    // (index, condition) in a table
-  SCALAR_APPLY,     // op
-  SCALAR_ROUNDED,   // to a netc_narrow
-  SCALAR_REDUCTION  // op, over the loop variable, and over the lanes where those run along it
+  SCALAR_ARGUMENT, // the number that a buffer of REGION_NUMBER passes
+  SCALAR_LOAD,     // (index, condition) of a buffer; nothing stray is read where the condition fails
+  SCALAR_PACK,     // the same for all the lanes, which lie from that index on
+  SCALAR_ELEMENT,  // the lane's element of a pack
+  SCALAR_LOOKUP,   // (index, condition) in a table
+  SCALAR_APPLY,    // op
+  SCALAR_ROUNDED,  // to a netc_narrow
+  SCALAR_REDUCTION // op, over the loop variable, and over the lanes where those run along it
 } ScalarKind;
 
 typedef struct Scalar {

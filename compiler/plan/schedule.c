@@ -1,5 +1,5 @@
-// The longest chain of steps, and all that feeds it, runs on lane 0. The calls that it does not wait for, such
-// as weight gradients, run beside it on lane 1, and the remaining kernels on lane 2.
+// The longest chain of steps, and all that feeds it, runs on lane 0. The calls that it does not wait for,
+// such as weight gradients, run beside it on lane 1, and the remaining kernels on lane 2.
 #include "plan/kernel.h"
 #include "plan/stages.h"
 

@@ -20,13 +20,15 @@ static int64_t gpu_parts(const Domain *domain) {
   if (domain->reduced <= (along_rows ? GPU_ROW_TERMS : GPU_COLUMN_TERMS))
     return 1;
   int64_t blocks = along_rows ? domain->kept : ceil_div(domain->kept, GPU_BLOCK_COLUMNS);
-  return min64(GPU_BLOCKS / blocks, min64(domain_count(domain) / blocks / GPU_LEAST_ELEMENTS, domain->reduced / 32));
+  return min64(GPU_BLOCKS / blocks,
+               min64(domain_count(domain) / blocks / GPU_LEAST_ELEMENTS, domain->reduced / 32));
 }
 
 static int64_t cpu_parts(const Domain *domain) {
   int64_t tasks = domain_innermost(domain).reduced ? domain->kept : ceil_div(domain->kept, CPU_TASK_COLUMNS);
   int64_t for_threads = min64(CPU_TASKS / tasks, domain_count(domain) / tasks / CPU_LEAST_ELEMENTS);
-  return min64(max64(for_threads, domain->reduced / CPU_MOST_TERMS), min64(domain->reduced / 32, CPU_MOST_TERMS));
+  return min64(max64(for_threads, domain->reduced / CPU_MOST_TERMS),
+               min64(domain->reduced / 32, CPU_MOST_TERMS));
 }
 
 static Node *split(Graph *graph, const Node *original, Node *const *operands, void *context) {
@@ -38,8 +40,8 @@ static Node *split(Graph *graph, const Node *original, Node *const *operands, vo
   if (parts <= 1)
     return NULL;
   Attributes attr = {.axes = original->attr.axes, .parts = (int32_t)parts};
-  Node *partial =
-      build_node(graph, original->op, original->type, shape_insert(original->shape, 0, parts), attr, 1, operands);
+  Node *partial = build_node(graph, original->op, original->type, shape_insert(original->shape, 0, parts),
+                             attr, 1, operands);
   return build_reshape(graph, build_reduce(graph, original->op, partial, AXIS(0)), original->shape);
 }
 

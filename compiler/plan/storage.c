@@ -4,9 +4,9 @@
 #include "plan/stages.h"
 
 enum {
-  MAX_NODES = 400,       // in one expression
-  MAX_LOADS = 48,        // in one expression; a concat may have twice as many
-  GPU_SPARE_WORK = 80,   // operations that are hidden behind storing and loading an element
+  MAX_NODES = 400,     // in one expression
+  MAX_LOADS = 48,      // in one expression; a concat may have twice as many
+  GPU_SPARE_WORK = 80, // operations that are hidden behind storing and loading an element
   CPU_SPARE_WORK = 25,
   MAX_BROADCAST_WORK = 8 // that a kernel may repeat for each of its rows
 };
@@ -23,8 +23,8 @@ typedef struct {
 
 // How a value is read.
 typedef struct {
-  const Node *funnel; // the nearest node that all its readers lead to, within one expression; or NULL
-  int direct;         // readers that are not views
+  const Node *funnel;   // the nearest node that all its readers lead to, within one expression; or NULL
+  int direct;           // readers that are not views
   double through_views; // how many times each element is read by the others
   bool is_stretched, is_compared;
 } Demand;
@@ -100,7 +100,8 @@ static void add_reader(Chooser *chooser, const Node *reader, const Node *operand
   double share = reader->op == OP_CONCAT ? reader->operand_count
                                          : (double)node_count(reader) / (double)node_count(operand);
   demand->through_views += times_computed(chooser, reader) * (reader->op == OP_BROADCAST ? 1 : share);
-  demand->is_stretched |= reader->op == OP_BROADCAST || (node_is_strided_view(reader) && of_reader->is_stretched);
+  demand->is_stretched |=
+      reader->op == OP_BROADCAST || (node_is_strided_view(reader) && of_reader->is_stretched);
 }
 
 // A value that is compared with its own extreme must have the same bits in both places.
@@ -188,7 +189,8 @@ static Effort effort_of(Chooser *chooser, const Node *node) {
 // ---- Choices
 
 static Storage suitable_storage(const Chooser *chooser, const Node *node) {
-  bool narrow = chooser->efforts[node->id].from_narrow && is_large(node) && node->origin.phase != PHASE_UPDATE;
+  bool narrow =
+      chooser->efforts[node->id].from_narrow && is_large(node) && node->origin.phase != PHASE_UPDATE;
   return storage_of(node->type, narrow, chooser->routine->target);
 }
 
@@ -239,7 +241,8 @@ static void choose(Chooser *chooser, const Node *node) {
       store_chosen(chooser, node->operands[at]);
   value->loads = effort->loads;
   value->from_memory = chooser->demands[node->id].is_compared && effort->may_contract;
-  if (is_leaf(chooser->routine, node) || (!value->elided && (value->from_memory || is_worth_storing(chooser, node))))
+  if (is_leaf(chooser->routine, node) ||
+      (!value->elided && (value->from_memory || is_worth_storing(chooser, node))))
     store_chosen(chooser, node);
 }
 
@@ -275,7 +278,8 @@ static bool reads_state_elsewhere(Chooser *chooser, const Node *node, Order orde
 static void protect_assignment(Chooser *chooser, const Node *assign) {
   chooser->visit++;
   if (reads_state_elsewhere(chooser, assign->operands[0], value_of(chooser->routine, assign)->order))
-    store_value(chooser->routine, assign->operands[0], storage_of(assign->type, false, chooser->routine->target));
+    store_value(chooser->routine, assign->operands[0],
+                storage_of(assign->type, false, chooser->routine->target));
 }
 
 void choose_storage(Routine *routine) {

@@ -12,6 +12,7 @@ enum { NETC_THREADS = 256, NETC_WARP = 32 };
 
 #define NETC_KERNEL extern "C" __global__ void __launch_bounds__(NETC_THREADS)
 #define NETC_UNROLL _Pragma("unroll")
+#define NETC_ROLLED _Pragma("unroll 1")
 
 // Neighbouring elements as they lie in memory, which move in as few instructions as can be.
 template <class T, int lanes> struct alignas(sizeof(T) * lanes < 16 ? sizeof(T) * lanes : 16) netc_pack {
@@ -25,8 +26,8 @@ template <class T, int lanes> struct alignas(sizeof(T) * lanes < 16 ? sizeof(T) 
   }
 };
 
-template <class T> NETC_DEVICE T netc_get(const T *at) {
-  return *at;
+template <class T> NETC_DEVICE T netc_get(const T *at, bool valid = true) {
+  return valid ? *at : 0;
 }
 
 template <class T, class Value> NETC_DEVICE void netc_set(T *at, Value value) {
@@ -57,8 +58,8 @@ template <> struct netc_pack<netc_narrow, 1> {
   }
 };
 
-NETC_DEVICE float netc_get(const netc_narrow *at) {
-  return netc_widen_half(at->bits, false);
+NETC_DEVICE float netc_get(const netc_narrow *at, bool valid = true) {
+  return netc_widen_half(valid ? at->bits : 0, false);
 }
 
 NETC_DEVICE void netc_set(netc_narrow *at, float value) {
@@ -84,9 +85,17 @@ template <int lanes, class T, class Value> NETC_DEVICE void netc_store(T *at, co
   *(netc_pack<T, lanes> *)at = pack;
 }
 
+template <int lanes, class T, class Value> NETC_DEVICE void netc_fill(T (&values)[lanes], Value value) {
+  NETC_UNROLL for (int lane = 0; lane < lanes; lane++) values[lane] = value;
+}
+
+template <class T> NETC_DEVICE T netc_least(T a, T b) {
+  return a < b ? a : b;
+}
+
 // Keeps the first fault. Threads that race here each write a true one.
-NETC_DEVICE void netc_raise(int32_t *fault, int32_t number) {
-  if (!*fault)
+NETC_DEVICE void netc_check(bool holds, int32_t *fault, int32_t number) {
+  if (!holds && !*fault)
     *fault = number;
 }
 
@@ -172,7 +181,7 @@ NETC_DEVICE void netc_reduce_column(T (&values)[lanes]) {
 
 // One of the independent kernels that a bundle runs in a single launch.
 template <int arguments> struct netc_job {
-  int first_block, blocks, kernel;
+  int first_block, kernel;
   int64_t offsets[arguments];
 };
 

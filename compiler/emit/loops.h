@@ -1,0 +1,13 @@
+// The bodies of loop kernels.
+#ifndef EMIT_LOOPS_H
+#define EMIT_LOOPS_H
+
+#include "emit/expressions.h"
+
+// Has `block`, the number of the thread's block within the kernel's grid.
+void write_cuda_loops(Printer *printer);
+
+// Has `run`.
+void write_cpu_loops(Printer *printer);
+
+#endif
