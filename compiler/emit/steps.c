@@ -11,9 +11,12 @@ static const Node *main_node(const Step *step) {
   if (!step->kernel)
     return step->call->node;
   const Node *main = step->kernel->members.items[0];
-  EACH (store, step->kernel->stores)
-    if (store.buffer->node && node_count(store.buffer->node) >= node_count(main))
-      main = store.buffer->node;
+  int64_t most = 0;
+  EACH (buffer, step->kernel->writes)
+    if (buffer->node && buffer->bytes >= most) {
+      main = buffer->node;
+      most = buffer->bytes;
+    }
   return main;
 }
 

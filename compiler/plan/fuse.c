@@ -35,6 +35,12 @@ static Step *start_step(Fuser *fuser, const Node *node) {
   return step;
 }
 
+// The results of one kernel count as one value, so that what comes of them stays together too.
+static StepList *readers_of(const Fuser *fuser, const Node *leaf) {
+  const Step *maker = value_of(fuser->routine, leaf)->step;
+  return &fuser->readers[(maker && maker->kernel ? maker->kernel->members.items[0] : leaf)->id];
+}
+
 static void add_to_step(Fuser *fuser, Step *step, Node *node) {
   Routine *routine = fuser->routine;
   value_of(routine, node)->step = step;
@@ -42,7 +48,7 @@ static void add_to_step(Fuser *fuser, Step *step, Node *node) {
     PUSH(routine->arena, step->kernel->members, node);
   EACH (leaf, value_of(routine, node)->leaves) {
     Step *maker = value_of(routine, leaf)->step;
-    StepList *readers = &fuser->readers[leaf->id];
+    StepList *readers = readers_of(fuser, leaf);
     step_add_need(routine->arena, step, maker);
     if (maker && maker->position > step->position)
       step->position = fuser->next_position++;
@@ -131,7 +137,7 @@ static bool join_maker(Fuser *fuser, Node *node) {
 static bool join_sibling(Fuser *fuser, Node *node) {
   Domain domain = domain_of(fuser->routine, node);
   EACH (leaf, value_of(fuser->routine, node)->leaves) {
-    StepList readers = fuser->readers[leaf->id];
+    StepList readers = *readers_of(fuser, leaf);
     for (int back = 1; back <= readers.count && back <= MAX_SIBLINGS_TRIED; back++)
       if (2 * node_count(leaf) >= domain_count(&domain) &&
           try_to_join(fuser, readers.items[readers.count - back], node))
