@@ -7,8 +7,15 @@
 #include "../start.cuh"
 #include "tiles.cuh"
 
+// How many blocks to leave registers for. Warpgroup products need fewer, as their operands stay in memory.
+#ifdef NETC_WARPGROUPS
+#define NETC_RESIDENT(blocks) (blocks)
+#else
+#define NETC_RESIDENT(blocks) ((blocks)-1)
+#endif
+
 // Of a query: the logarithm of its softmax's total, and its dy . y.
-struct netc_query_terms {
+struct alignas(8) netc_query_terms {
   float log_total, expected;
 };
 
@@ -18,17 +25,16 @@ static __host__ __device__ inline int64_t netc_attend_blocks(int64_t positions) 
 
 template <int width, int own_count> struct netc_attend_shared {
   static constexpr int passing_rows = width > 64 ? 32 : 64;
-  using Own = netc_tile<NETC_ATTEND_ROWS, width>;
+  using Own = netc_head_tile<NETC_ATTEND_ROWS, width>;
   Own own[own_count];
-  struct Passing {
-    netc_tile<passing_rows, width> tiles[2];
-    netc_query_terms terms[passing_rows];
-  } passing[2];
+  netc_head_tile<passing_rows, width> passing[2][2];
+  netc_query_terms terms[2][passing_rows];
 };
 
 template <int width, int own_count> struct netc_attend_block {
   using Shared = netc_attend_shared<width, own_count>;
   using Scores = netc_strip<Shared::passing_rows>;
+  using Shares = netc_narrow_strip<Shared::passing_rows>;
   using Sums = netc_strip<Shared::Own::padded>;
   const netc_attending &of;
   Shared &shared = *(Shared *)netc_dynamic_shared();
@@ -62,35 +68,46 @@ template <int width, int own_count> struct netc_attend_block {
   __device__ int keys_seen_by(int query) const {
     return of.causal ? min(length, query + 1) : length;
   }
-  // Calls body(passing, position) for each tile from `begin` to `end`, while the next is being loaded.
+  // Calls body(turn, position) for each tile from `begin` to `end`, while the next is being loaded.
   template <class Load, class Body> __device__ void pass(int begin, int end, Load load, Body body) {
     if (begin < end)
-      load(shared.passing[0], begin);
+      load(0, begin);
     for (int position = begin, turn = 0; position < end; position += Shared::passing_rows, turn ^= 1) {
-      netc_finish_copies();
-      __syncthreads();
+      netc_await_tiles();
       if (position + Shared::passing_rows < end)
-        load(shared.passing[turn ^ 1], position + Shared::passing_rows);
-      body(shared.passing[turn], position);
+        load(turn ^ 1, position + Shared::passing_rows);
+      body(turn, position);
     }
   }
-  // Calls body(scores, k, v) for each tile of the keys that the queries in own[0] see.
+  // Loads the queries into own[0], and calls body(k, v, position) for each tile of the keys that they see.
   template <class Tensors, class Body> __device__ void pass_keys(const Tensors &tensors, Body body) {
     shared.own[0].load(in(tensors.q, of.q, of.queries), first);
     auto k = in_keys(tensors.k, of.k), v = in_keys(tensors.v, of.v);
-    auto load = [&](auto &passing, int position) {
-      passing.tiles[0].load(k, position);
-      passing.tiles[1].load(v, position);
+    auto load = [&](int turn, int position) {
+      shared.passing[turn][0].load(k, position);
+      shared.passing[turn][1].load(v, position);
     };
-    pass(0, keys_seen_by(first + NETC_ATTEND_ROWS - 1), load, [&](auto &passing, int position) {
-      Scores scores = passing.tiles[0].compare(shared.own[0]);
-      if (position + Shared::passing_rows > keys_seen_by(first))
-        scores.each([&](float &score, int group, int element) {
-          score = position + Scores::column(group, element) < keys_seen_by(first + Scores::row(element))
-                      ? score
-                      : -INFINITY;
-        });
-      body(scores, passing.tiles[0], passing.tiles[1]);
+    pass(0, keys_seen_by(first + NETC_ATTEND_ROWS - 1), load,
+         [&](int turn, int position) { body(shared.passing[turn][0], shared.passing[turn][1], position); });
+  }
+  __device__ void hide_keys(Scores &scores, int position) const {
+    if (position + Shared::passing_rows <= keys_seen_by(first))
+      return;
+    scores.each([&](float &score, int group, int element) {
+      int seen = keys_seen_by(first + Scores::row(element)) - position - Scores::column(0, 0);
+      score = 8 * group + element % 2 < seen ? score : -INFINITY;
+    });
+  }
+  // The same where a row is a key, and a column a query.
+  __device__ void hide_queries(Scores &scores, int position) const {
+    if (first + NETC_ATTEND_ROWS <= keys_seen_by(position))
+      return;
+    scores.each([&](float &score, int group, int element) {
+      int key = first + Scores::row(element);
+      int blind = key >= length ? Shared::passing_rows
+                  : of.causal   ? key - position - Scores::column(0, 0)
+                                : 0;
+      score = 8 * group + element % 2 < blind ? -INFINITY : score;
     });
   }
   __device__ void store_gradient(int own, Sums &sums, float factor, netc_narrow *tensor, netc_columns source,
@@ -103,12 +120,16 @@ template <int width, int own_count> struct netc_attend_block {
 };
 
 template <int width>
-__global__ void __launch_bounds__(NETC_ATTEND_THREADS)
+__global__ void __launch_bounds__(NETC_ATTEND_THREADS, NETC_RESIDENT(width > 64 ? 3 : 5))
     netc_attend_kernel(netc_attending of, netc_attend_tensors tensors) {
-  netc_attend_block<width, 1> block(of, tensors.lengths, false);
-  typename decltype(block)::Sums y;
+  using Block = netc_attend_block<width, 1>;
+  Block block(of, tensors.lengths, false);
+  typename Block::Sums y;
   float peaks[2] = {-INFINITY, -INFINITY}, totals[2] = {}; // the peaks are scaled, to base 2
-  block.pass_keys(tensors, [&](auto &scores, auto &, auto &v) {
+  block.pass_keys(tensors, [&](auto &k, auto &v, int position) {
+    typename Block::Scores scores;
+    netc_multiply_into([&] { k.compare(block.shared.own[0], scores); }, scores);
+    block.hide_keys(scores, position);
     float highest[2] = {-INFINITY, -INFINITY}, fade[2];
     scores.each(
         [&](float &score, int, int element) { highest[element / 2] = fmaxf(highest[element / 2], score); });
@@ -122,7 +143,8 @@ __global__ void __launch_bounds__(NETC_ATTEND_THREADS)
       totals[element / 2] += score;
     });
     y.each([&](float &sum, int, int element) { sum *= fade[element / 2]; });
-    v.blend(scores, y);
+    typename Block::Shares shares(scores);
+    netc_multiply_into([&] { v.blend(shares, y); }, y);
   });
   NETC_UNROLL for (int half = 0; half < 2; half++) {
     int query = block.first + y.row(2 * half);
@@ -152,22 +174,28 @@ NETC_DEVICE netc_query_terms netc_terms_of(const netc_attend_block<width, 2> &bl
 
 // Also fills `all_terms`, which has whole blocks of queries for each head.
 template <int width>
-__global__ void __launch_bounds__(NETC_ATTEND_THREADS)
+__global__ void __launch_bounds__(NETC_ATTEND_THREADS, NETC_RESIDENT(width > 64 ? 2 : 4))
     netc_attend_query_grad_kernel(netc_attending of, netc_attend_grad_tensors tensors,
                                   netc_query_terms *all_terms) {
-  netc_attend_block<width, 2> block(of, tensors.lengths, false);
-  typename decltype(block)::Sums dq;
+  using Block = netc_attend_block<width, 2>;
+  Block block(of, tensors.lengths, false);
+  typename Block::Sums dq;
   block.shared.own[1].load(block.in_result(tensors.dy), block.first);
   netc_query_terms terms[2];
   NETC_UNROLL for (int half = 0; half < 2; half++) terms[half] =
       netc_terms_of(block, tensors, block.first + dq.row(2 * half));
-  block.pass_keys(tensors, [&](auto &scores, auto &k, auto &v) {
-    auto dshares = v.compare(block.shared.own[1]);
+  block.pass_keys(tensors, [&](auto &k, auto &v, int position) {
+    typename Block::Scores scores, dshares;
+    netc_multiply_into(
+        [&] { k.compare(block.shared.own[0], scores), v.compare(block.shared.own[1], dshares); }, scores,
+        dshares);
+    block.hide_keys(scores, position);
     scores.each([&](float &score, int group, int element) {
       float share = netc_quick_exp2(score * block.scale_to_base_2 - terms[element / 2].log_total);
       score = share * (dshares.at[group][element] - terms[element / 2].expected);
     });
-    k.blend(scores, dq);
+    typename Block::Shares dscores(scores);
+    netc_multiply_into([&] { k.blend(dscores, dq); }, dq);
   });
   all_terms += block.head_start(netc_attend_blocks(of.queries) * NETC_ATTEND_ROWS) + block.first;
   if (threadIdx.x % 4 == 0)
@@ -180,41 +208,36 @@ template <int width>
 __global__ void __launch_bounds__(NETC_ATTEND_THREADS, width > 64 ? 2 : 3)
     netc_attend_key_grad_kernel(netc_attending of, netc_attend_grad_tensors tensors,
                                 netc_query_terms *all_terms) {
-  netc_attend_block<width, 2> block(of, tensors.lengths, true);
-  typename decltype(block)::Sums dk, dv;
+  using Block = netc_attend_block<width, 2>;
+  Block block(of, tensors.lengths, true);
+  auto &shared = block.shared;
+  typename Block::Sums dk, dv;
   block.shared.own[0].load(block.in_keys(tensors.k, of.k), block.first);
   block.shared.own[1].load(block.in_keys(tensors.v, of.v), block.first);
   all_terms += block.head_start(netc_attend_blocks(of.queries) * NETC_ATTEND_ROWS);
   auto q = block.in(tensors.q, of.q, of.queries), dy = block.in_result(tensors.dy);
-  auto load = [&](auto &passing, int position) {
-    passing.tiles[0].load(q, position);
-    passing.tiles[1].load(dy, position);
-    if (threadIdx.x < sizeof passing.terms / 16)
-      netc_copy_soon(passing.terms + 2 * threadIdx.x, all_terms + position + 2 * threadIdx.x, true);
+  auto load = [&](int turn, int position) {
+    shared.passing[turn][0].load(q, position);
+    shared.passing[turn][1].load(dy, position);
+    if (threadIdx.x < sizeof shared.terms[turn] / 16)
+      netc_copy_soon(shared.terms[turn] + 2 * threadIdx.x, all_terms + position + 2 * threadIdx.x, true);
   };
   int end = block.first < block.length ? (int)of.queries : 0;
-  block.pass(of.causal ? block.first : 0, end, load, [&](auto &passing, int position) {
-    auto scores = passing.tiles[0].compare(block.shared.own[0]);
+  block.pass(of.causal ? block.first : 0, end, load, [&](int turn, int position) {
+    auto &queries = shared.passing[turn][0], &dys = shared.passing[turn][1];
+    typename Block::Scores scores, dscores;
+    netc_multiply_into([&] { queries.compare(shared.own[0], scores), dys.compare(shared.own[1], dscores); },
+                       scores, dscores);
+    block.hide_queries(scores, position);
     scores.each([&](float &score, int group, int element) {
-      score = netc_quick_exp2(score * block.scale_to_base_2 -
-                              passing.terms[scores.column(group, element)].log_total);
+      netc_query_terms terms = shared.terms[turn][scores.column(group, element)];
+      score = netc_quick_exp2(score * block.scale_to_base_2 - terms.log_total);
+      dscores.at[group][element] = score * (dscores.at[group][element] - terms.expected);
     });
-    if (block.first + NETC_ATTEND_ROWS > block.keys_seen_by(position))
-      scores.each([&](float &share, int group, int element) {
-        share =
-            block.first + scores.row(element) < block.keys_seen_by(position + scores.column(group, element))
-                ? share
-                : 0;
-      });
-    passing.tiles[1].blend(scores, dv);
-    auto dshares = passing.tiles[1].compare(block.shared.own[1]);
-    scores.each([&](float &share, int group, int element) {
-      share *= dshares.at[group][element] - passing.terms[scores.column(group, element)].expected;
-    });
-    passing.tiles[0].blend(scores, dk);
+    typename Block::Shares shares(scores), dnarrow(dscores);
+    netc_multiply_into([&] { dys.blend(shares, dv), queries.blend(dnarrow, dk); }, dv, dk);
   });
-  netc_finish_copies(); // where no query passed, nothing has waited for the block's own tiles
-  __syncthreads();
+  netc_await_tiles(); // where no query passed, nothing has waited for the block's own
   block.store_gradient(0, dk, block.scale, of.joint ? tensors.dq : tensors.dk, of.k, of.keys);
   block.store_gradient(1, dv, 1, of.joint ? tensors.dq : tensors.dv, of.v, of.keys);
 }

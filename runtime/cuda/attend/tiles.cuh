@@ -3,8 +3,8 @@
 #define NETC_CUDA_ATTEND_TILES_CUH
 
 #include "../../core/sequence.h"
+#include "../gemm/intrinsics.cuh"
 #include "../loops.cuh"
-#include "../warp_intrinsics.cuh"
 
 enum { NETC_ATTEND_THREADS = NETC_ATTEND_ROWS / 16 * NETC_WARP };
 
@@ -21,10 +21,10 @@ template <int columns> struct netc_strip {
   float at[groups][4] = {};
 
   static __device__ int row(int element) {
-    return (int)threadIdx.x / NETC_WARP * 16 + (int)threadIdx.x % NETC_WARP / 4 + element / 2 * 8;
+    return (int)(threadIdx.x / NETC_WARP * 16 + threadIdx.x % NETC_WARP / 4) + element / 2 * 8;
   }
   static __device__ int column(int group, int element) {
-    return group * 8 + (int)threadIdx.x % 4 * 2 + element % 2;
+    return group * 8 + (int)(threadIdx.x % 4) * 2 + element % 2;
   }
   // Calls body(sum, group, element). Elements 0 and 1 are of the thread's first row, 2 and 3 of its second.
   template <class Body> __device__ void each(Body body) {
@@ -34,48 +34,99 @@ template <int columns> struct netc_strip {
   }
 };
 
-// Positions of a head, in shared memory. The 16 bytes after each spread them over the banks.
-template <int rows, int width> struct alignas(16) netc_tile {
-  static constexpr int padded = (width + 15) / 16 * 16, packets = padded / 8;
-  netc_narrow cells[rows][padded + 8];
+// A strip rounded to 16 bits, as the left operand of a product.
+template <int columns> struct netc_narrow_strip {
+  uint4 at[columns / 16];
+
+  __device__ explicit netc_narrow_strip(const netc_strip<columns> &strip) {
+    NETC_UNROLL for (int k = 0; k < columns / 16; k++) {
+      const float *left = strip.at[2 * k], *right = strip.at[2 * k + 1];
+      at[k] = {netc_narrow_pair(left[0], left[1]), netc_narrow_pair(left[2], left[3]),
+               netc_narrow_pair(right[0], right[1]), netc_narrow_pair(right[2], right[3])};
+    }
+  }
+};
+
+// Runs `start`, whose products add to the strips, and waits for them.
+template <class Start, class... Strips> NETC_DEVICE void netc_multiply_into(Start start, Strips &...strips) {
+#ifdef NETC_WARPGROUPS
+  (netc_pin(strips.at), ...);
+  netc_open_product_group();
+  start();
+  netc_close_product_group();
+  netc_await_product_groups<0>();
+  (netc_pin(strips.at), ...);
+#else
+  start();
+#endif
+}
+
+// Waits until the whole block can multiply the tiles that it has loaded.
+NETC_DEVICE void netc_await_tiles() {
+  netc_finish_copies();
+#ifdef NETC_WARPGROUPS
+  netc_fence_copies();
+#endif
+  __syncthreads();
+}
+
+// Positions of a head, in shared memory: panels of 64 columns, swizzled as warpgroup products expect.
+template <int rows, int width> struct alignas(1024) netc_head_tile {
+  static constexpr int padded = width > 64 ? 128 : width > 32 ? 64 : width > 16 ? 32 : 16;
+  static constexpr int packets = padded / 8, depth = (width + 15) / 16 * 16;
+  uint4 panels[(padded + 63) / 64][rows][8];
+
+  __device__ uint4 &packet(unsigned row, unsigned column) {
+    return panels[column / 64][row][column / 8 % 8 ^ row % 8];
+  }
+  __device__ uint64_t descriptor(int row, int column) {
+    constexpr uint64_t swizzled = 1ULL << 62, group_bytes = 8 * sizeof panels[0][0];
+    uint32_t offset =
+        (uint32_t)(column / 64 * sizeof panels[0] + row * sizeof panels[0][0]) + column % 64 * 2;
+    return swizzled | group_bytes / 16 << 32 | sizeof panels[0] / 16 << 16 |
+           (netc_shared_address(panels) % (1 << 18) / 16 + offset / 16);
+  }
 
   __device__ void load(netc_head<const netc_narrow> head, int first) {
-    NETC_UNROLL for (int base = 0; base < rows * packets; base += NETC_ATTEND_THREADS) {
-      int at = base + (int)threadIdx.x, row = at / packets, column = at % packets * 8;
-      bool valid = first + row < head.count && column < width;
-      if (rows * packets % NETC_ATTEND_THREADS == 0 || row < rows)
-        netc_copy_soon(&cells[row][column], head.first + (valid ? (first + row) * head.pitch + column : 0),
-                       valid);
+    constexpr int rows_at_once = NETC_ATTEND_THREADS / packets;
+    int top = (int)(threadIdx.x / packets), column = (int)(threadIdx.x % packets) * 8;
+    const netc_narrow *from = head.first + (first + top) * head.pitch + column;
+    NETC_UNROLL for (int row = 0; row < rows; row += rows_at_once, from += rows_at_once * head.pitch) {
+      bool valid = first + top + row < head.count && column < width;
+      netc_copy_soon(&packet(top, column) + row * 8, valid ? from : head.first, valid);
     }
   }
 
-  // The warp's rows of `own`, by the transpose of this tile.
-  __device__ netc_strip<rows> compare(const netc_tile<NETC_ATTEND_ROWS, width> &own) const {
-    int lane = (int)threadIdx.x % NETC_WARP, top = (int)threadIdx.x / NETC_WARP * 16;
-    netc_strip<rows> scores;
-    NETC_UNROLL for (int k = 0; k < padded; k += 16) {
-      uint4 a = netc_load_matrices<false>(&own.cells[top + lane % 16][k + lane / 16 * 8]);
+  // Adds the warp's rows of `own`, by the transpose of this tile, to `scores`.
+  __device__ void compare(netc_head_tile<NETC_ATTEND_ROWS, width> &own, netc_strip<rows> &scores) {
+    NETC_UNROLL for (int k = 0; k < depth; k += 16) {
+#ifdef NETC_WARPGROUPS
+      netc_warpgroup_mma<false, false>(scores.at, own.descriptor(0, k), descriptor(0, k));
+#else
+      unsigned lane = threadIdx.x % NETC_WARP, top = threadIdx.x / NETC_WARP * 16;
+      uint4 a = netc_load_matrices<false>(&own.packet(top + lane % 16, k + lane / 16 * 8));
       NETC_UNROLL for (int n = 0; n < rows; n += 16) {
-        uint4 b = netc_load_matrices<false>(&cells[n + lane / 16 * 8 + lane % 8][k + lane / 8 % 2 * 8]);
+        uint4 b = netc_load_matrices<false>(&packet(lane / 16 * 8 + lane % 8, k + lane / 8 % 2 * 8) + n * 8);
         netc_mma(scores.at[n / 8], a, b.x, b.y);
         netc_mma(scores.at[n / 8 + 1], a, b.z, b.w);
       }
+#endif
     }
-    return scores;
   }
 
   // Adds `shares` by this tile to `sums`.
-  __device__ void blend(const netc_strip<rows> &shares, netc_strip<padded> &sums) const {
-    int lane = (int)threadIdx.x % NETC_WARP;
+  __device__ void blend(const netc_narrow_strip<rows> &shares, netc_strip<padded> &sums) {
     NETC_UNROLL for (int k = 0; k < rows; k += 16) {
-      const float *left = shares.at[k / 8], *right = shares.at[k / 8 + 1];
-      uint4 a = {netc_narrow_pair(left[0], left[1]), netc_narrow_pair(left[2], left[3]),
-                 netc_narrow_pair(right[0], right[1]), netc_narrow_pair(right[2], right[3])};
-      NETC_UNROLL for (int n = 0; n < padded; n += 16) {
-        uint4 b = netc_load_matrices<true>(&cells[k + lane % 16][n + lane / 16 * 8]);
-        netc_mma(sums.at[n / 8], a, b.x, b.y);
-        netc_mma(sums.at[n / 8 + 1], a, b.z, b.w);
+#ifdef NETC_WARPGROUPS
+      netc_warpgroup_mma<true>(sums.at, shares.at[k / 16], descriptor(k, 0));
+#else
+      unsigned lane = threadIdx.x % NETC_WARP;
+      NETC_UNROLL for (int n = 0; n < depth; n += 16) {
+        uint4 b = netc_load_matrices<true>(&packet(lane % 16, n + lane / 16 * 8) + k * 8);
+        netc_mma(sums.at[n / 8], shares.at[k / 16], b.x, b.y);
+        netc_mma(sums.at[n / 8 + 1], shares.at[k / 16], b.z, b.w);
       }
+#endif
     }
   }
 
@@ -84,15 +135,15 @@ template <int rows, int width> struct alignas(16) netc_tile {
     __syncwarp();
     NETC_UNROLL for (int at = 0; at < 2 * sums.groups; at++) {
       int group = at / 2, element = at % 2 * 2;
-      *(uint32_t *)&cells[sums.row(element)][sums.column(group, element)] =
+      ((uint32_t *)&packet(sums.row(element), 8 * group))[threadIdx.x % 4] =
           netc_narrow_pair(sums.at[group][element], sums.at[group][element + 1]);
     }
     __syncwarp();
-    NETC_UNROLL for (int base = 0; base < 16 * packets; base += NETC_WARP) {
-      int at = base + (int)threadIdx.x % NETC_WARP;
-      int row = (int)threadIdx.x / NETC_WARP * 16 + at / packets, column = at % packets * 8;
+    NETC_UNROLL for (unsigned base = 0; base < 16 * packets; base += NETC_WARP) {
+      unsigned at = base + threadIdx.x % NETC_WARP;
+      int row = (int)(threadIdx.x / NETC_WARP * 16 + at / packets), column = (int)(at % packets) * 8;
       if (first + row < head.count && column < width)
-        *(uint4 *)(head.first + (first + row) * head.pitch + column) = *(const uint4 *)&cells[row][column];
+        *(uint4 *)(head.first + (first + row) * head.pitch + column) = packet(row, column);
     }
   }
 };
