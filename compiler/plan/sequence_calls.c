@@ -48,18 +48,18 @@ static int most_shared_bytes(int compute_capability) {
 }
 
 // About how many teams a large card runs at once. The kernel's launch asks the card itself.
-static int64_t likely_teams(netc_team team) {
+static int64_t likely_teams(netc_scan_team team) {
   int blocks = netc_team_blocks(team);
   return team.clustered ? 7 * (NETC_LARGEST_CLUSTER / blocks) : 128 / blocks;
 }
 
 // Returns false where the weights do not fit on chip, or are better not kept there.
-static bool choose_team(const Call *call, const netc_scanning *of, bool backward, netc_team *chosen) {
+static bool choose_team(const Call *call, const netc_scanning *of, bool backward, netc_scan_team *chosen) {
   enum { LARGEST_HIDDEN = 64 * NETC_BLOCK_UNITS };
   const Target *target = call->target;
   if (target->precision == PRECISION_F64 || target->unoptimized || of->hidden > LARGEST_HIDDEN)
     return false;
-  netc_team team = {of->cell, (int)of->hidden, (int)call_narrow_bytes(call), 1, false};
+  netc_scan_team team = {of->cell, (int)of->hidden, (int)call_narrow_bytes(call), 1, false};
   team.clustered = target->compute_capability >= 90 && netc_team_blocks(team) <= NETC_LARGEST_CLUSTER;
   int64_t tiles = of->directions * ceil_div(of->rows, NETC_TILE_ROWS);
   team.tiles = tiles > likely_teams(team) ? 2 : 1;
@@ -78,7 +78,7 @@ static void describe_cuda_scan(Call *call, const netc_scanning *of, bool backwar
                                   product_text(call->arena, &step), step_bytes);
   call->workspace_bytes = (int64_t)(3 * netc_step_buffer_bytes(of, narrow_bytes) + step_bytes);
 
-  netc_team team;
+  netc_scan_team team;
   if (!choose_team(call, of, backward, &team))
     return;
   call->function =

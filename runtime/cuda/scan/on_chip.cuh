@@ -15,11 +15,11 @@
 enum { NETC_PREFETCH_STEPS = 4 };
 
 template <netc_cell its_cell, int its_hidden, int its_tiles, bool its_clustered, bool its_backward>
-struct netc_layer {
+struct netc_scan_layer {
   static constexpr netc_cell cell = its_cell;
   static constexpr int hidden = its_hidden, tiles = its_tiles, gates = NETC_GATES(cell);
   static constexpr bool clustered = its_clustered, backward = its_backward;
-  static constexpr netc_team team = {cell, hidden, (int)sizeof(netc_narrow), tiles, clustered};
+  static constexpr netc_scan_team team = {cell, hidden, (int)sizeof(netc_narrow), tiles, clustered};
   static constexpr int blocks = netc_team_blocks(team), fragments = netc_team_fragments(team, backward);
   static constexpr int inbox_packets = netc_inbox_chunks(team) * NETC_WARP,
                        inboxes_bytes = netc_inboxes_bytes(team);
@@ -376,7 +376,7 @@ static bool netc_start_teams(netc_run *run, void (*kernel)(netc_scan_sizes, netc
 template <netc_cell cell, int hidden, int tiles, bool clustered>
 static void netc_scan_on_chip(netc_run *run, const netc_scanning *scanning, netc_scan_tensors tensors,
                               void *workspace) {
-  using Layer = netc_layer<cell, hidden, tiles, clustered, false>;
+  using Layer = netc_scan_layer<cell, hidden, tiles, clustered, false>;
   if (!netc_start_teams<Layer>(run, netc_scan_kernel<Layer>, scanning, tensors, workspace))
     netc_scan(run, scanning, tensors, workspace);
 }
@@ -384,7 +384,7 @@ static void netc_scan_on_chip(netc_run *run, const netc_scanning *scanning, netc
 template <netc_cell cell, int hidden, int tiles, bool clustered>
 static void netc_scan_grad_on_chip(netc_run *run, const netc_scanning *scanning,
                                    netc_scan_grad_tensors tensors, void *workspace) {
-  using Layer = netc_layer<cell, hidden, tiles, clustered, true>;
+  using Layer = netc_scan_layer<cell, hidden, tiles, clustered, true>;
   if (!netc_start_teams<Layer>(run, netc_scan_grad_kernel<Layer>, scanning, tensors, workspace))
     netc_scan_grad(run, scanning, tensors, workspace);
 }

@@ -43,23 +43,23 @@ typedef struct {
   int hidden, narrow_bytes;
   int tiles;
   bool clustered; // whether a team is a cluster, or else talks through global memory
-} netc_team;
+} netc_scan_team;
 
 // A lone block would have nobody to be a cluster with.
-NETC_SIZE int netc_team_blocks(netc_team team) {
+NETC_SIZE int netc_team_blocks(netc_scan_team team) {
   return team.hidden > NETC_BLOCK_UNITS ? (int)netc_parts(team.hidden, NETC_BLOCK_UNITS) : 2;
 }
 
 // How many chunks a block receives for a tile at each step, rounded up to two halves.
-NETC_SIZE int netc_inbox_chunks(netc_team team) {
+NETC_SIZE int netc_inbox_chunks(netc_scan_team team) {
   return (int)netc_parts(netc_team_blocks(team) * team.narrow_bytes / 2, 2) * 2;
 }
 
-NETC_SIZE int netc_inboxes_bytes(netc_team team) {
+NETC_SIZE int netc_inboxes_bytes(netc_scan_team team) {
   return (team.clustered ? 2 * team.tiles : 1) * netc_inbox_chunks(team) * NETC_CHUNK_BYTES;
 }
 
-NETC_SIZE int netc_outboxes_bytes(netc_team team, bool backward) {
+NETC_SIZE int netc_outboxes_bytes(netc_scan_team team, bool backward) {
 #if BACK_MODE == 2
   if (backward)
     return netc_inboxes_bytes(team);
@@ -67,7 +67,7 @@ NETC_SIZE int netc_outboxes_bytes(netc_team team, bool backward) {
   return backward ? 0 : 2 * team.tiles * team.narrow_bytes / 2 * NETC_CHUNK_BYTES;
 }
 
-NETC_SIZE int netc_team_fragments(netc_team team, bool backward) {
+NETC_SIZE int netc_team_fragments(netc_scan_team team, bool backward) {
   int gates = NETC_GATES(team.cell);
   if (backward)
     return (int)netc_parts(netc_team_blocks(team), 8) * 2 * gates * team.narrow_bytes;
@@ -75,14 +75,14 @@ NETC_SIZE int netc_team_fragments(netc_team team, bool backward) {
 }
 
 // The inboxes, their barriers, the outboxes, two buffers in which the block's warps meet, and the fragments.
-NETC_SIZE int netc_team_shared_bytes(netc_team team, bool backward) {
+NETC_SIZE int netc_team_shared_bytes(netc_scan_team team, bool backward) {
   int spilled = netc_team_fragments(team, backward) - NETC_HELD_FRAGMENTS;
   return netc_inboxes_bytes(team) + NETC_BARRIERS_BYTES + netc_outboxes_bytes(team, backward) +
          2 * NETC_HALF_SUMS_BYTES + (spilled > 0 ? spilled : 0) * NETC_FRAGMENT_BYTES;
 }
 
 // The workspace of a team that is not a cluster: two copies of each tile's inboxes, which forward are alike.
-NETC_SIZE size_t netc_team_mail_bytes(netc_team team, bool backward) {
+NETC_SIZE size_t netc_team_mail_bytes(netc_scan_team team, bool backward) {
   int inboxes = 2 * team.tiles * (backward ? netc_team_blocks(team) : 1);
   return team.clustered ? 0 : (size_t)inboxes * (size_t)netc_inbox_chunks(team) * NETC_CHUNK_BYTES;
 }
