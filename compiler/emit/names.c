@@ -108,7 +108,7 @@ const char *number_literal(Arena *arena, Type type, double value, const Target *
   if (type == TYPE_BOOL)
     return value != 0 ? "true" : "false";
   if (type != TYPE_FLOAT)
-    return value == INT32_MIN ? "INT32_MIN" : arena_printf(arena, "%d", (int)value);
+    return value <= INT32_MIN ? "INT32_MIN" : arena_printf(arena, "%d", (int)fmin(value, INT32_MAX));
   bool is_double = target->precision == PRECISION_F64;
   value = is_double ? value : (float)value;
   if (!isfinite(value))
