@@ -1,5 +1,6 @@
 #include "graph/flops.h"
 
+#include "graph/chain.h"
 #include "graph/sequence.h"
 
 static double elements(const Node *node) {
@@ -12,6 +13,10 @@ static double size(const Node *node, int axis) {
 
 static double conv_flops(const Node *y, const Node *filters) {
   return 2 * elements(y) * elements(filters) / size(filters, 0);
+}
+
+static double chain_flops(const Node *node) {
+  return 2 * (double)chain_rows(node) * (double)chain_elements(node->attr.chain);
 }
 
 static double recurrent_flops(Node *const *x) {
@@ -31,6 +36,8 @@ double node_flops(const Node *node) {
   case OP_CONV_GRAD_DATA: return conv_flops(x[0], x[1]);
   case OP_CONV_GRAD_FILTER: return conv_flops(x[1], node);
   case OP_SCATTER: return elements(x[0]);
+  case OP_CHAIN: return chain_flops(node);
+  case OP_CHAIN_GRAD: return 3 * chain_flops(node);
   case OP_RECURRENT: return recurrent_flops(x);
   case OP_RECURRENT_GRAD: return 2 * recurrent_flops(x);
   case OP_ATTENTION: return attention_flops(x);

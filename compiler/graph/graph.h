@@ -57,6 +57,7 @@ typedef struct {
   int32_t order[MAX_RANK];
   const State *state;
   const double *table;
+  const struct Chain *chain;
   ConvGeometry conv;
   int64_t heads;
   int32_t causal, cell; // a flag, and a netc_cell

@@ -224,6 +224,8 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_CONV_GRAD_FILTER] = {.name = "conv_grad_filter", .kind = KIND_LIBRARY, .arity = 2},
     [OP_SCATTER] = {.name = "scatter", .kind = KIND_LIBRARY, .arity = 2},
     [OP_ALL_REDUCE] = {.name = "all_reduce", .kind = KIND_LIBRARY, .arity = 1},
+    [OP_CHAIN] = {.name = "chain", .kind = KIND_LIBRARY},
+    [OP_CHAIN_GRAD] = {.name = "chain_grad", .kind = KIND_LIBRARY, .results = 2},
     [OP_RESULT] = {.name = "result", .kind = KIND_LIBRARY, .arity = 1},
 
     [OP_RECURRENT] = {.name = "recurrent", .kind = KIND_LIBRARY, .arity = 8, .results = 3},

@@ -101,7 +101,9 @@ typedef enum {
   OP_CONV_GRAD_FILTER, // (x, dy) gives the filters' gradient
   OP_SCATTER,          // (values, index): a gather's adjoint, which sums into zeros along attr.axis
   OP_ALL_REDUCE,       // the sum over all processes; only those of one attr.slot share a bucket
-  OP_RESULT,           // result attr.slot of a library op that has several
+  OP_CHAIN,            // attr.chain: dense layers in a row; see graph/chain.h
+  OP_CHAIN_GRAD,
+  OP_RESULT, // result attr.slot of a library op that has several
 
   // Library ops on sequences; graph/sequence.h lists their operands. The first four last until they are
   // lowered.

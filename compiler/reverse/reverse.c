@@ -27,7 +27,8 @@ typedef struct Walk {
 } Walk;
 
 static Rule *rule_of(Op op) {
-  static Rule *const *const tables[] = {elementwise_rules, activation_rules, tensor_rules, sequence_rules};
+  static Rule *const *const tables[] = {elementwise_rules, activation_rules, tensor_rules, sequence_rules,
+                                        chain_rules};
   for (int at = 0; at < COUNT_OF(tables); at++)
     if (tables[at][op])
       return tables[at][op];

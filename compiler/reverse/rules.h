@@ -26,6 +26,6 @@ typedef void Rule(const Step *step);
 typedef Rule *const RuleTable[OP_COUNT];
 
 // reverse.c lists these. An op that is in none of them cannot be reversed.
-extern RuleTable elementwise_rules, activation_rules, tensor_rules, sequence_rules;
+extern RuleTable elementwise_rules, activation_rules, tensor_rules, sequence_rules, chain_rules;
 
 #endif

@@ -13,7 +13,7 @@ extern "C" {
 
 enum { NETC_COUNTERS = 4096, NETC_STOPWATCH_EVENTS = 4 };
 
-typedef enum { NETC_LIBRARY_CUBLAS, NETC_LIBRARY_CUDNN, NETC_LIBRARY_COUNT } netc_library;
+typedef enum { NETC_LIBRARY_CUBLAS, NETC_LIBRARY_CUDNN, NETC_LIBRARY_MAPS, NETC_LIBRARY_COUNT } netc_library;
 
 // A library's handle, made by the first wrapper that needs it.
 typedef struct {

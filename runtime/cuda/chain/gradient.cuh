@@ -12,20 +12,9 @@ NETC_DEVICE uint4 netc_multiply_squares(uint4 a, uint4 b) {
           netc_multiply_pairs(a.w, b.w)};
 }
 
-// How many bands of rows to cut a matrix of squares into, so that no warp has much to hold or to read.
-NETC_CONSTEXPR int netc_best_bands(int high, int wide, int warps) {
-  int best = 1, least = 1 << 30;
-  for (int bands = 1; bands <= warps; bands *= 2) {
-    const int rows = netc_ceil_div(high, bands), columns = netc_ceil_div(wide, warps / bands);
-    const int cost = 64 * rows * columns + 3 * rows + 2 * columns;
-    best = cost < least ? bands : best, least = netc_least(cost, least);
-  }
-  return best;
-}
-
 // Stands after the last layer.
 template <int warps, class... None> struct netc_layer_gradients {
-  static constexpr int parameters = 0, last_out = 0;
+  static constexpr int parameters = 0, bytes = 0, last_out = 0;
 
   NETC_DEVICE void add(const char *, int) {}
   NETC_DEVICE void store(float *, int) {}
@@ -37,12 +26,12 @@ template <int warps, class Layer, class... Rest> struct netc_layer_gradients<war
   static constexpr int in = Layer::in, out = Layer::out, last_out = last ? out : Next::last_out;
   static constexpr int own_parameters = out * (in + Layer::biased),
                        parameters = own_parameters + Next::parameters;
-  static constexpr int dz_at = 16 * warps * netc_pitch(in), next_at = dz_at + 16 * warps * netc_pitch(out);
+  static constexpr int dz_at = 16 * warps * netc_pitch(in), next_at = netc_layer_tile_bytes(in, out, warps);
+  static constexpr int bytes = next_at + Next::bytes;
 
   // A warp's share of the weight's squares.
-  static constexpr int bands = netc_best_bands(netc_squares(out), netc_squares(in), warps);
-  static constexpr int high = netc_ceil_div(netc_squares(out), bands);
-  static constexpr int wide = netc_ceil_div(netc_squares(in), warps / bands);
+  static constexpr int bands = netc_layer_bands(in, out, warps);
+  static constexpr int high = netc_share_height(in, out, warps), wide = netc_share_width(in, out, warps);
 
   netc_square of_weight[high][wide] = {};
   float of_bias[high][4] = {};

@@ -18,7 +18,7 @@ template <int in_, int out_, bool biased_, class Activation_ = netc_no_activatio
   static constexpr int in = in_, out = out_, pitch = netc_pitch(in);
   static constexpr bool biased = biased_, activated = !std::is_same_v<Activation, netc_no_activation>;
   static constexpr int padded_out = 16 * netc_squares(out), bias_at = padded_out * pitch;
-  static constexpr int bytes = bias_at + 4 * padded_out;
+  static constexpr int bytes = netc_layer_bytes(in, out);
 
   // `parameters` starts with the layer's weight [out, in], and then its bias if it has one.
   template <int threads> NETC_DEVICE void fetch(char *shared, const float *const *parameters) {

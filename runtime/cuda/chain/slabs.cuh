@@ -3,15 +3,7 @@
 #define NETC_CUDA_CHAIN_SLABS_CUH
 
 #include "../gemm/multiply.cuh"
-
-NETC_CONSTEXPR int netc_squares(int width) {
-  return netc_ceil_div(width, 16);
-}
-
-// Bytes between rows in shared memory. The odd run puts neighbouring rows in different banks.
-NETC_CONSTEXPR int netc_pitch(int width) {
-  return 32 * netc_squares(width) + 16;
-}
+#include "sizes.h"
 
 // A square of floats, as two of netc_mma's tiles of sums. A thread has four pairs of neighbours.
 struct netc_square {

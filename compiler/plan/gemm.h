@@ -1,0 +1,29 @@
+// Decides which products and convolutions run on the templates of runtime/cuda/gemm, and at what sizes.
+#ifndef PLAN_GEMM_H
+#define PLAN_GEMM_H
+
+#include "core/library.h"
+#include "graph/ops.h"
+#include "support/arena.h"
+#include "support/target.h"
+
+typedef struct {
+  Op op;                 // OP_MATMUL or one of the three convolutions
+  netc_product product;  // for the first
+  netc_convolution conv; // for the others
+  bool settled_b;        // whether the second operand is ready before the previous kernel ends
+} GemmProblem;
+
+typedef struct {
+  const char *type; // the template argument of netc_gemm
+  // Where set, the initialiser of a netc_map_shape. The kernel then takes netc_tensor_map of that operand.
+  const char *maps[2];
+  int64_t blocks, threads, shared_bytes, cluster;
+  int64_t sum_parts; // rows of each sum down the columns
+  int64_t parts;     // results that are still to be added up; they depend on the sizes alone
+} Gemm;
+
+// Returns false where a library is the better choice, or the only one.
+bool choose_gemm(Arena *arena, const GemmProblem *problem, const Target *target, Gemm *gemm);
+
+#endif

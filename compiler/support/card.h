@@ -1,0 +1,24 @@
+// What the compiler assumes of the cards that a CUDA target stands for.
+#ifndef SUPPORT_CARD_H
+#define SUPPORT_CARD_H
+
+#include <string.h>
+
+#include "support/target.h"
+
+// Grids are sized for the largest card of a generation. They are right on any other.
+static inline int card_multiprocessors(const Target *target) {
+  return target->compute_capability >= 90 ? 132 : 108;
+}
+
+// Whether the code runs on Hopper alone, and so may use its warpgroup products.
+static inline bool card_is_hopper(const Target *target) {
+  return target->arch && strcmp(target->arch, "sm_90a") == 0;
+}
+
+// The shared memory that a block can have on every card that the code runs on.
+static inline int card_shared_bytes(const Target *target) {
+  return (card_is_hopper(target) ? 227 : 99) * 1024;
+}
+
+#endif
