@@ -67,18 +67,18 @@ static Node *mean_square(Graph *graph, Node *x, Axes axes) {
   return build_average(graph, build_mul(graph, x, x), axes);
 }
 
-// Large tensors are read once: variance = mean(d^2) - mean(d)^2, where d = x - its first element, so that a
-// mean far from 0 cancels no digits. A 16-bit product has none to lose in 32-bit sums, and is not shifted.
+// Sums across rows are of d = x - its first element, so that a mean far from 0 costs no digits; a 16-bit
+// product has none to lose in 32-bit sums. Large tensors are read once: variance = mean(d^2) - mean(d)^2.
 static Node *expand_moment(Graph *graph, Op op, Node *x, Axes axes, const Target *target) {
-  if (axes == AXIS(x->shape.rank - 1) || node_count(x) <= MAX_TWO_PASS) {
-    Node *mean = build_average(graph, x, axes);
-    return op == OP_MEAN ? mean : mean_square(graph, build_sub(graph, x, mean), axes);
-  }
-  bool shifts = !(target_is_narrow(target) && comes_from_product(x));
+  bool is_row = axes == AXIS(x->shape.rank - 1);
+  bool shifts = !is_row && !(target_is_narrow(target) && comes_from_product(x));
   Node *shift = shifts ? slice_cell(graph, x, axes, 0) : build_constant(graph, TYPE_FLOAT, SCALAR_SHAPE, 0);
   Node *shifted = build_sub(graph, x, shift), *offset = build_average(graph, shifted, axes);
+  Node *mean = build_add(graph, offset, shift);
   if (op == OP_MEAN)
-    return build_add(graph, offset, shift);
+    return mean;
+  if (is_row || node_count(x) <= MAX_TWO_PASS)
+    return mean_square(graph, build_sub(graph, x, mean), axes);
   Node *variance = build_sub(graph, mean_square(graph, shifted, axes), build_mul(graph, offset, offset));
   return build_with_number(graph, OP_MAXIMUM, variance, 0);
 }
