@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
 
 #include "console.h"
 #include "sweep.h"
@@ -10,9 +11,13 @@
 // A row of up to FEW_CLASSES scores is shown whole, and a longer one by its TOP_OF_MANY best.
 enum { FEW_CLASSES = 20, TOP_OF_MANY = 5 };
 
+// A terminal gets only the ends of a long row.
+enum { MOST_ON_TERMINAL = 100, ENDS_SHOWN = 4 };
+
 typedef struct {
   const netc_session *session;
   const netc_program *program;
+  bool is_terminal;
   int print_error;
 } Printing;
 
@@ -98,9 +103,16 @@ static void print_best(Row row, json_t *classes, int64_t count) {
   }
 }
 
-static void print_values(Row row) {
-  for (int64_t at = 0; at < row.count; at++)
+static void print_values(Row row, int64_t first, int64_t end) {
+  for (int64_t at = first; at < end; at++)
     printf(is_real(row.type) ? " %.6g" : " %.0f", value_at(row, at));
+}
+
+static void print_ends(Row row, const netc_tensor *output) {
+  print_values(row, 0, ENDS_SHOWN);
+  printf(" ...");
+  print_values(row, row.count - ENDS_SHOWN, row.count);
+  printf("  %s", netc_format_shape(output->rank - output->batched, output->shape + output->batched).text);
 }
 
 static void print_output(const Printing *printing, const netc_tensor *output, const char *elements,
@@ -113,7 +125,10 @@ static void print_output(const Printing *printing, const netc_tensor *output, co
     print_best(row, classes, top == NETC_NOT_GIVEN ? TOP_OF_MANY : top);
     return;
   }
-  print_values(row);
+  if (printing->is_terminal && count > MOST_ON_TERMINAL)
+    print_ends(row, output);
+  else
+    print_values(row, 0, count);
   if (classes && is_real(output->type)) {
     printf("  ->");
     print_best(row, classes, 1);
@@ -182,7 +197,9 @@ static bool adopt_classes(const Printing *printing, const char *path) {
 }
 
 bool netc_print_outputs(const netc_session *session, netc_feed *feed, int64_t rows) {
-  Printing printing = {.session = session, .program = &netc_description.programs[NETC_PREDICT]};
+  Printing printing = {.session = session,
+                       .program = &netc_description.programs[NETC_PREDICT],
+                       .is_terminal = isatty(STDOUT_FILENO)};
   if (session->arguments->classes && !adopt_classes(&printing, session->arguments->classes))
     return false;
   return netc_sweep(feed, NETC_PREDICT, rows, print_harvest, &printing, session->problem) ||

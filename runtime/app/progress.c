@@ -5,7 +5,7 @@
 
 #include "console.h"
 
-enum { LEAST_BAR = 10, MOST_BAR = 30, MOST_CLASSES_LISTED = 12, MOST_EPOCHS_ALL_PRINTED = 100 };
+enum { LEAST_BAR = 8, MOST_BAR = 30, MOST_CLASSES_LISTED = 12, MOST_EPOCHS_ALL_PRINTED = 100 };
 
 static const double seconds_between_bars = 0.1, seconds_between_lines = 10;
 
@@ -18,11 +18,11 @@ static int64_t epoch_count(const netc_course *course) {
 static void add_duration(Text *line, double seconds) {
   const long whole = lround(seconds);
   if (seconds < 59.95)
-    netc_describe(line, "%s%.1f s", line->text, seconds);
+    netc_describe(line, "%s%.1fs", line->text, seconds);
   else if (whole < 3600)
-    netc_describe(line, "%s%ld min %02ld s", line->text, whole / 60, whole % 60);
+    netc_describe(line, "%s%ldm%02lds", line->text, whole / 60, whole % 60);
   else
-    netc_describe(line, "%s%ld h %02ld min", line->text, whole / 3600, whole / 60 % 60);
+    netc_describe(line, "%s%ldh%02ldm", line->text, whole / 3600, whole / 60 % 60);
 }
 
 static void add_measure(Text *line, const char *prefix, int measure, double mean) {
@@ -116,13 +116,13 @@ bool netc_is_progress_due(const netc_progress *progress) {
 static void show_bar(const netc_progress *progress, const netc_total *totals, const Text *pace) {
   const netc_course *course = progress->course;
   const Text epoch = name_epoch(course);
-  const int room =
-      netc_status_columns() - (int)(strlen(epoch.text) + strlen(pace->text) + strlen(" [] 100%"));
+  const char *place = strchr(epoch.text, ' ') + 1; // the numbers alone
+  const int room = netc_status_columns() - (int)(strlen(place) + strlen(pace->text) + strlen(" [] 99%"));
   Text measures = {""};
   for (int measure = 0; measure < netc_measure_count(); measure++) {
     Text longer = measures;
     add_measure(&longer, "", measure, netc_mean(totals[measure]));
-    if (measure == 0 || (int)strlen(longer.text) <= room)
+    if (measure == 0 || (int)strlen(longer.text) + LEAST_BAR <= room)
       measures = longer;
   }
   const double share = (double)course->step / (double)course->steps;
@@ -130,7 +130,7 @@ static void show_bar(const netc_progress *progress, const netc_total *totals, co
   char bar[MOST_BAR + 4] = "";
   if (width >= LEAST_BAR)
     snprintf(bar, sizeof bar, " [%-*.*s]", width, (int)(share * width), "##############################");
-  netc_show_status("%s%s %2d%%%s%s", epoch.text, bar, (int)(100 * share), measures.text, pace->text);
+  netc_show_status("%s%s %2d%%%s%s", place, bar, (int)(100 * share), measures.text, pace->text);
 }
 
 void netc_show_progress(netc_progress *progress, const netc_total *totals) {

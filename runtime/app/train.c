@@ -11,8 +11,14 @@
 #include "progress.h"
 
 // The history gets a point after each epoch, and about POINTS_A_RUN others where epochs are long. Without
-// validation, no more than MOST_EPOCH_POINTS epochs are told apart.
-enum { POINTS_A_RUN = 100, LEAST_POINT_STEPS = 10, MOST_POINT_STEPS = 1000, MOST_EPOCH_POINTS = 1000 };
+// validation, no more than MOST_EPOCH_POINTS short epochs are told apart.
+enum {
+  POINTS_A_RUN = 100,
+  LEAST_POINT_STEPS = 10,
+  MOST_POINT_STEPS = 1000,
+  MOST_EPOCH_POINTS = 1000,
+  SHORT_EPOCH_STEPS = 100
+};
 
 static const double seconds_a_stretch = 0.1;
 
@@ -126,18 +132,24 @@ static int64_t next_multiple(int64_t step, int64_t period) {
   return (step / period + 1) * period;
 }
 
+// Each point makes the host wait for the device, so there are few unless someone will look at them.
+static bool is_history_wanted(const Training *training) {
+  return training->arguments->log || training->arguments->plot;
+}
+
 // The step at which the epoch is next reported.
 static int64_t next_report(const Training *training) {
   const netc_course *course = &training->course;
   const int64_t epochs = netc_epoch_of(course, course->steps);
+  const int64_t most = is_history_wanted(training) ? MOST_EPOCH_POINTS : POINTS_A_RUN;
   const int64_t together =
-      has_validation(training) ? 1 : (epochs + MOST_EPOCH_POINTS - 1) / MOST_EPOCH_POINTS;
+      has_validation(training) || course->epoch_steps >= SHORT_EPOCH_STEPS ? 1 : (epochs + most - 1) / most;
   return least(next_multiple(course->step, together * course->epoch_steps), course->steps);
 }
 
 static int64_t next_point(const Training *training) {
   const netc_course *course = &training->course;
-  const int64_t even = course->steps / POINTS_A_RUN;
+  const int64_t even = is_history_wanted(training) ? course->steps / POINTS_A_RUN : MOST_POINT_STEPS;
   const int64_t period = least(even > LEAST_POINT_STEPS ? even : LEAST_POINT_STEPS, MOST_POINT_STEPS);
   const int64_t into_epoch = course->step % course->epoch_steps, report = next_report(training);
   const int64_t point = course->step - into_epoch + next_multiple(into_epoch, period);
