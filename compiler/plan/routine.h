@@ -6,7 +6,7 @@
 #include "plan/calls.h"
 #include "plan/order.h"
 
-enum { LANE_COUNT = 3 };
+enum { LANE_COUNT = 4 };
 
 typedef struct Step Step;
 typedef LIST(Step *) StepList;

@@ -1,5 +1,6 @@
 // The longest chain of steps, and all that feeds it, runs on lane 0. The calls that it does not wait for,
-// such as weight gradients, run beside it on lane 1, and the remaining kernels on lane 2.
+// such as weight gradients, run beside it on lane 1, and the remaining kernels on lane 2. Sums over
+// processes have lane 3 to themselves, which also keeps them in the same order in every process.
 #include "plan/kernel.h"
 #include "plan/stages.h"
 
@@ -7,6 +8,7 @@ enum {
   MAIN_LANE,
   CALL_LANE,
   KERNEL_LANE,
+  SUM_LANE,
   // A side lane may lag by this many steps while it holds a large buffer, which cannot be reused meanwhile.
   MAX_LAG = 8,
   LARGE_BYTES = 8 << 20
@@ -21,10 +23,17 @@ static void append_with_needs(Arena *arena, StepList *ordered, Step *step) {
   PUSH(arena, *ordered, step);
 }
 
+static bool is_team_sum(const Step *step) {
+  return step->call && step->call->node->op == OP_ALL_REDUCE;
+}
+
 static void order_steps(Routine *routine) {
   StepList ordered = {0};
   EACH (step, routine->steps)
     step->position = -1;
+  EACH (step, routine->steps)
+    if (is_team_sum(step) && step->needs.count == 0) // its latency then hides behind the forward pass
+      append_with_needs(routine->arena, &ordered, step);
   EACH (step, routine->steps)
     append_with_needs(routine->arena, &ordered, step);
   routine->steps = ordered;
@@ -37,8 +46,9 @@ static Step *find_last_call(const Routine *routine) {
   EACH (step, routine->steps) {
     EACH (need, step->needs)
       depths[step_at] = (int)max64(depths[step_at], depths[need->position]);
-    depths[step_at] += step->call != NULL;
-    if (step->call && (!last || depths[step_at] >= depths[last->position]))
+    bool computes = step->call && !is_team_sum(step);
+    depths[step_at] += computes;
+    if (computes && (!last || depths[step_at] >= depths[last->position]))
       last = step;
   }
   return last;
@@ -60,7 +70,9 @@ static void assign_lanes(const Routine *routine) {
       after[step_at] |= after[need->position];
       follows_side_call |= need->lane == CALL_LANE;
     }
-    if (!before[step_at] && !after[step_at] && !(step->call && step->call->syncs_grid))
+    if (is_team_sum(step))
+      step->lane = SUM_LANE;
+    else if (!before[step_at] && !after[step_at] && !(step->call && step->call->syncs_grid))
       step->lane = step->call || follows_side_call ? CALL_LANE : KERNEL_LANE;
   }
 }
@@ -81,7 +93,7 @@ static void limit_lag(const Routine *routine) {
   EACH (step, routine->steps)
     if (step->lane == MAIN_LANE)
       earlier++;
-    else if (earlier + MAX_LAG < main_lane.count && holds_large_buffer(step))
+    else if (earlier + MAX_LAG < main_lane.count && step->lane != SUM_LANE && holds_large_buffer(step))
       step_add_need(routine->arena, main_lane.items[earlier + MAX_LAG], step);
 }
 

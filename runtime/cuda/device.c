@@ -29,10 +29,10 @@ static void make_streams(netc_run *run) {
   int lowest = 0, highest = 0;
   netc_cuda_check(run, cudaDeviceGetStreamPriorityRange(&lowest, &highest), "query the GPU");
   for (int lane = 0; lane < NETC_LANE_COUNT; lane++)
-    netc_cuda_check(
-        run,
-        cudaStreamCreateWithPriority(&device->lanes[lane], cudaStreamNonBlocking, lane ? lowest : highest),
-        "make a stream");
+    netc_cuda_check(run,
+                    cudaStreamCreateWithPriority(&device->lanes[lane], cudaStreamNonBlocking,
+                                                 lane == 0 || lane == NETC_SUM_LANE ? highest : lowest),
+                    "make a stream");
   netc_cuda_check(run, cudaEventCreateWithFlags(&device->junction, cudaEventDisableTiming), "make an event");
   // The model's own stream keeps in order with the default one, where a caller's plain copies go.
   device->stream = device->options.stream;

@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-enum { NETC_LANE_COUNT = 3, NETC_MAX_ARGUMENTS = 512 };
+enum { NETC_LANE_COUNT = 4, NETC_SUM_LANE = 3, NETC_MAX_ARGUMENTS = 512 };
 
 typedef struct {
   unsigned blocks, parts, threads; // gridDim.x, gridDim.y, blockDim.x
@@ -31,7 +31,8 @@ void netc_launch(netc_run *run, const void *kernel, netc_grid grid, void **argum
                 (int)(sizeof arguments_ / sizeof *arguments_));                                              \
   } while (0)
 
-// Puts what follows on a lane. Lanes run side by side, lane 0 with priority, and join at the program's end.
+// Puts what follows on a lane. Lanes run side by side, the first and NETC_SUM_LANE with priority, and join at
+// the program's end.
 void netc_lane(netc_run *run, int lane);
 
 // Marks the current lane's position, and makes the current lane wait for such a position. Each program
