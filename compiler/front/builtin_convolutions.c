@@ -1,4 +1,5 @@
 // Convolutions: plain, transposed, and with each row's own filters.
+#include <assert.h>
 #include <inttypes.h>
 
 #include "front/builtins.h"
@@ -54,6 +55,7 @@ static Node *convolve(const Call *call, Node *x, Node *filters, int64_t channels
   for (int axis = 0; axis < shape.rank - 2; axis++) {
     int64_t size = x->shape.dims[axis + 2], stride = geometry.stride[axis];
     int64_t reach = reach_of(filters->shape, &geometry, axis), padding = 2 * geometry.pad[axis];
+    assert(stride > 0);
     if (is_same)
       padding = max64((ceil_div(size, stride) - 1) * stride + reach - size, 0);
     if (reach > size + padding)

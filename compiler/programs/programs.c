@@ -90,7 +90,7 @@ static Total draft_masked_total(const Inference *inference, const Draft *draft, 
   Rows rows =
       join_rows(average.values, rows_of(inference, average.values), rows_of(inference, average.weights));
   refuse_if_mixed(draft, average.name, rows);
-  if (!rows.present)
+  if (!average.values || !rows.present)
     return build_total(draft->graph, average, NULL);
   draft_at(draft, average.span, average.name, PHASE_FORWARD);
   return build_total(draft->graph, average,
