@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "../core/model.h"
+#include "../io/album.h"
 
 enum {
   TRAIN = 1 << NETC_COMMAND_TRAIN,
@@ -52,8 +53,10 @@ const netc_option_entry netc_option_table[] = {
     {"--no-shuffle", NULL, "takes the rows in their own order", TRAIN, SETS(NETC_SWITCH, no_shuffle)},
     {"--log", "FILE.csv", "writes the loss and metrics as a table", TRAIN, SETS(NETC_TEXT, log)},
     {"--plot", "FILE.svg", "draws them as curves", TRAIN, SETS(NETC_TEXT, plot)},
-    {"-o", "FILE", "the safetensors file to write", PREDICT | GRAD | INIT, SETS(NETC_TEXT, output)},
-    {"--classes", "FILE.txt", "the names of the classes, one a line", PREDICT, SETS(NETC_TEXT, classes)},
+    {"-o", "FILE", "the file to write: safetensors, or for predict also .csv", PREDICT | GRAD | INIT,
+     SETS(NETC_TEXT, output)},
+    {"--classes", "FILE.txt", "the names of the classes in order, one a line", WITH_DATA,
+     SETS(NETC_TEXT, classes)},
     {"--top", "N", "shows only the N likeliest classes of each row", PREDICT, SETS_INTEGER(top, 1, 1000)},
     {"--json", NULL, "prints JSON", EVAL | BENCH, SETS(NETC_SWITCH, json)},
     {"--profile", NULL, "lists the kernels with their times and source lines", BENCH,
@@ -195,8 +198,12 @@ static const char *judge(netc_arguments *arguments) {
     return "the net has no weights: give --weights FILE, or bake them in with netc build --weights";
   if (command == INIT && arguments->data.count)
     return "init takes no data";
-  if (arguments->output && (arguments->classes || arguments->top != NETC_NOT_GIVEN))
-    return "--classes and --top shape the printed text, so they do not go with -o";
+  if (arguments->output && arguments->top != NETC_NOT_GIVEN)
+    return "--top shapes the printed text, so it does not go with -o";
+  if (arguments->output &&
+      netc_has_extension(arguments->output,
+                         command == PREDICT ? ".npy .npz .json .txt .tsv" : ".npy .npz .json .txt .tsv .csv"))
+    return "-o writes FILE.safetensors, or for predict also FILE.csv";
   return command == TRAIN ? judge_training(arguments) : command == BENCH ? judge_bench(arguments) : NULL;
 }
 

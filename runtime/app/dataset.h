@@ -36,4 +36,10 @@ size_t netc_bytes_of_row(const netc_dataset *dataset);
 // The first source of images, or NULL.
 const netc_source *netc_find_images(const netc_dataset *dataset);
 
+// The same where those are the rows.
+static inline const netc_source *netc_find_image_rows(const netc_dataset *dataset) {
+  const netc_source *images = netc_find_images(dataset);
+  return images && images->input->batched ? images : NULL;
+}
+
 #endif

@@ -15,15 +15,11 @@ typedef struct {
   double low, high;
 } Range;
 
-static bool is_real(const netc_tensor *input) {
-  return netc_is_float(netc_element_of(input->type));
-}
-
 static double draw(const netc_tensor *input, Range range, uint64_t key) {
   const uint64_t bits = netc_scramble(key);
   if (range.low < range.high) {
     const double value = range.low + (range.high - range.low) * (double)(bits >> 11) * 0x1p-53;
-    return is_real(input) ? value : floor(value);
+    return netc_is_real(input->type) ? value : floor(value);
   }
   double sum = 0; // of four uniform numbers, which is close to normal
   for (int shift = 0; shift < 64; shift += 16)
@@ -58,7 +54,7 @@ static int fill_all(const netc_mock_batch *batch, Range reals, Range integers) {
   int status = NETC_OK;
   for (int slot = 0; status == NETC_OK && slot < netc_description.input_count; slot++)
     if (batch->inputs[slot])
-      status = fill(batch, slot, is_real(&netc_description.inputs[slot]) ? reals : integers);
+      status = fill(batch, slot, netc_is_real(netc_description.inputs[slot].type) ? reals : integers);
   return status;
 }
 
@@ -92,7 +88,7 @@ static int find_values(const netc_mock_batch *batch) {
     status = status == NETC_OK ? try_batch(batch) : status;
   }
   for (int slot = 0; status == NETC_OK && slot < netc_description.input_count; slot++)
-    if (batch->inputs[slot] && !is_real(&netc_description.inputs[slot]))
+    if (batch->inputs[slot] && !netc_is_real(netc_description.inputs[slot].type))
       status = widen(batch, slot, low);
   return status;
 }

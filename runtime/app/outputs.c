@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "checkpoint.h"
+#include "console.h"
 #include "session.h"
 
 typedef struct {
@@ -53,8 +54,8 @@ static bool is_among(const char *path, netc_words words) {
 static bool is_read(const netc_arguments *arguments, const char *path) {
   const bool is_weights = (arguments->weights && is_same_node(path, arguments->weights)) ||
                           (arguments->resume && is_same_node(path, arguments->resume));
-  return is_among(path, arguments->data) || is_among(path, arguments->validation) ||
-         (is_weights && path != arguments->save);
+  return (arguments->classes && is_same_node(path, arguments->classes)) || is_among(path, arguments->data) ||
+         is_among(path, arguments->validation) || (is_weights && path != arguments->save);
 }
 
 static bool check_output(const netc_session *session, const Output *outputs, int index) {
@@ -84,4 +85,8 @@ bool netc_check_outputs(const netc_session *session) {
     are_fine = !outputs[at].path || check_output(session, outputs, at);
   free(checkpoint);
   return are_fine;
+}
+
+bool netc_may_go_on(const char *path, netc_problem *problem) {
+  return !netc_is_interrupted() || NETC_REFUSE(problem, "interrupted, so %s was not written", path);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "console.h"
-#include "predict_text.h"
+#include "predictions.h"
 #include "sweep.h"
 
 typedef struct {
@@ -13,8 +13,8 @@ typedef struct {
 
 static bool write_harvest(void *context, const netc_harvest *harvest, netc_problem *problem) {
   Writing *writing = context;
-  if (netc_is_interrupted())
-    return NETC_REFUSE(problem, "interrupted, so %s was not written", writing->draft.path);
+  if (!netc_may_go_on(writing->draft.path, problem))
+    return false;
   for (int slot = 0; slot < writing->program->result_count; slot++) {
     const netc_tensor joined = netc_joined_result(writing->program->results[slot].tensor, harvest->rows);
     const size_t bytes = netc_tensor_bytes(&joined);
@@ -51,23 +51,23 @@ static bool write_results(const netc_session *session, netc_feed *feed, int64_t 
   const bool is_written = write_header(session, &writing, rows) &&
                           netc_sweep(feed, arguments->kind, rows, write_harvest, &writing, session->problem);
   free(writing.offsets);
-  if (is_written)
-    return netc_publish(&writing.draft, session->problem);
-  netc_discard(&writing.draft);
-  return false;
+  return netc_end_draft(&writing.draft, is_written, session->problem);
 }
 
 static bool give_results(const netc_session *session, int64_t rows) {
+  const char *path = session->arguments->output;
   netc_feed feed;
-  const bool is_done =
-      netc_open_feed(&feed, session->model, &session->data, rows, session->problem) &&
-      (session->arguments->output ? write_results : netc_print_outputs)(session, &feed, rows);
+  const bool is_done = netc_open_feed(&feed, session->model, &session->data, rows, session->problem) &&
+                       (!path                              ? netc_print_predictions
+                        : netc_has_extension(path, ".csv") ? netc_tabulate_predictions
+                                                           : write_results)(session, &feed, rows);
   netc_close_feed(&feed);
   return is_done;
 }
 
 bool netc_command_predict(netc_session *session) {
-  return give_results(session, netc_dataset_rows(&session->data));
+  return (!session->arguments->classes || netc_check_given_classes(session)) &&
+         give_results(session, netc_dataset_rows(&session->data));
 }
 
 bool netc_command_grad(netc_session *session) {

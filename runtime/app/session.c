@@ -44,9 +44,25 @@ static bool are_class_lists(json_t *classes) {
   return json_is_object(classes);
 }
 
+// The list of --classes is for the first input that has a class for each row, or else the last int input.
+static bool read_given_classes(netc_session *session) {
+  const char *name = "";
+  for (int slot = 0; slot < netc_description.input_count; slot++) {
+    const netc_tensor *input = &netc_description.inputs[slot];
+    name = input->type == NETC_TYPE_I32 ? input->name : name;
+    if (netc_takes_labels(input))
+      break;
+  }
+  json_t *list = netc_read_class_names(session->arguments->classes, session->problem);
+  return list && ((session->classes = json_pack("{s:o}", name, list)) ||
+                  NETC_REFUSE(session->problem, "out of memory"));
+}
+
 // Fine-tuning numbers its classes anew.
 static bool read_classes(netc_session *session) {
   const netc_arguments *arguments = session->arguments;
+  if (arguments->classes)
+    return read_given_classes(session);
   json_t *metadata = session->weights.path ? json_incref(session->weights.metadata)
                      : netc_baked.metadata ? json_loads(netc_baked.metadata, 0, NULL)
                                            : NULL;
@@ -180,6 +196,8 @@ static bool load_weights(const netc_session *session) {
   free(wanted);
   if (loaded)
     tell_unused(session);
+  else if (session->arguments->command == NETC_COMMAND_TRAIN)
+    netc_describe(session->problem, "%s; --fresh LAYER starts a layer anew", session->problem->text);
   return loaded;
 }
 
@@ -217,9 +235,14 @@ bool netc_open_session(netc_session *session, const netc_arguments *arguments, n
   const bool has_data = arguments->command != NETC_COMMAND_INIT && arguments->command != NETC_COMMAND_BENCH;
   *session = (netc_session){.arguments = arguments, .problem = problem};
   if (!check_program(session) || (netc_is_first() && !netc_check_outputs(session)) ||
-      !open_weights(session) || !read_classes(session) ||
-      !(has_data ? create_model_and_open_data : create_model)(session))
+      !open_weights(session) || !read_classes(session))
     return false;
+  const size_t known_lists = json_object_size(session->classes);
+  if (!(has_data ? create_model_and_open_data : create_model)(session))
+    return false;
+  if (arguments->command == NETC_COMMAND_EVAL && json_object_size(session->classes) > known_lists)
+    netc_tell("note",
+              "the weights name no classes, so this data's own are numbered in order; --classes gives all");
   netc_tell_omissions(&session->data);
   netc_tell_omissions(&session->validation);
   return set_weights(session) && (!netc_is_shared(arguments) || netc_agree_on_inputs(session));

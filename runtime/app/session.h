@@ -26,6 +26,9 @@ bool netc_save_session_weights(const netc_session *session, const char *path);
 // Refuses outputs that cannot be written, or would replace a file that the command reads.
 bool netc_check_outputs(const netc_session *session);
 
+// Refuses to go on writing a file after an interrupt.
+bool netc_may_go_on(const char *path, netc_problem *problem);
+
 // The commands.
 bool netc_command_train(netc_session *session);
 bool netc_command_eval(netc_session *session);

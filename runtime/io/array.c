@@ -51,7 +51,7 @@ netc_array netc_array_of(const netc_tensor *tensor, const void *elements) {
 }
 
 bool netc_check_number(double value, netc_type type, netc_problem *problem) {
-  if (type == NETC_TYPE_F32 || type == NETC_TYPE_F64)
+  if (netc_is_real(type))
     return type == NETC_TYPE_F64 || !isinf((float)value) || isinf(value) ||
            NETC_REFUSE(problem, "%g is too large for a 32-bit float", value);
   if (type == NETC_TYPE_U8 && (value < 0 || value > UINT8_MAX))

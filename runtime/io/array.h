@@ -29,6 +29,10 @@ typedef struct {
 netc_element netc_element_of(netc_type type);
 bool netc_is_float(netc_element element);
 
+static inline bool netc_is_real(netc_type type) {
+  return type == NETC_TYPE_F32 || type == NETC_TYPE_F64;
+}
+
 // The product of the sizes, or -1 where one is negative or the product is more than any file holds.
 int64_t netc_count(int rank, const int64_t *shape);
 netc_shape_text netc_format_shape(int rank, const int64_t *shape);

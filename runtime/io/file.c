@@ -140,12 +140,15 @@ void netc_discard(netc_draft *draft) {
   release(draft);
 }
 
+bool netc_end_draft(netc_draft *draft, bool is_whole, netc_problem *problem) {
+  if (is_whole)
+    return netc_publish(draft, problem);
+  netc_discard(draft);
+  return false;
+}
+
 bool netc_write_file(const char *path, const void *bytes, size_t size, netc_problem *problem) {
   netc_draft draft;
-  if (!netc_begin_draft(&draft, path, problem))
-    return false;
-  if (netc_write_draft(&draft, 0, bytes, size, problem))
-    return netc_publish(&draft, problem);
-  netc_discard(&draft);
-  return false;
+  return netc_begin_draft(&draft, path, problem) &&
+         netc_end_draft(&draft, netc_write_draft(&draft, 0, bytes, size, problem), problem);
 }

@@ -35,6 +35,9 @@ bool netc_write_draft(netc_draft *draft, size_t offset, const void *bytes, size_
 bool netc_publish(netc_draft *draft, netc_problem *problem);
 void netc_discard(netc_draft *draft);
 
+// Publishes a draft that is whole, and discards any other.
+bool netc_end_draft(netc_draft *draft, bool is_whole, netc_problem *problem);
+
 bool netc_write_file(const char *path, const void *bytes, size_t size, netc_problem *problem);
 
 #endif

@@ -212,8 +212,5 @@ bool netc_write_safetensors(const char *path, const netc_tensor *tensors, int co
         elements && netc_write_draft(&draft, offsets[at], elements, netc_tensor_bytes(&tensors[at]), problem);
   }
   free(offsets);
-  if (written)
-    return netc_publish(&draft, problem);
-  netc_discard(&draft);
-  return false;
+  return netc_end_draft(&draft, written, problem);
 }

@@ -41,6 +41,19 @@ test_trains_and_predicts_from_a_table() {
   expect_text stdout '1  logits: c\x1bat ('
 }
 
+test_given_classes_and_a_table_of_predictions() {
+  pets
+  sed -i 's/dog/=1+1/; s/cat/"a ""cat"", say"/' pets.csv
+  printf 'emu\n=1+1\na "cat", say\n' >names.txt
+  expect_status 0 ./pets train "${data[@]}" --classes names.txt --epochs 40 --save w
+  expect_text stdout "3 classes of y: emu, =1+1,"
+  ./pets predict pets.csv:0-1 --weights w -o out.csv
+  [ "$(head -n 1 out.csv)" = row,logits.0,logits.1,logits.2,logits.name ]
+  [ "$(wc -l <out.csv)" = 43 ]
+  diff <(sed -n 2,4p out.csv | cut -d, -f5-) <(printf '%s\n' "\"'=1+1\"" '"a ""cat"", say"' '"emu"')
+  expect_status 2 ./pets predict pets.csv:0-1 --weights w -o out.npy
+}
+
 test_trains_and_predicts_from_a_folder() {
   built photos
   mkdir -p "my pictures"/{colour,grey}
