@@ -1,8 +1,18 @@
+// The rules come from timing each scheme at many tile sizes on an H200, beside cuDNN and cuBLAS.
 #include "plan/gemm.h"
 
 #include "graph/shape.h"
 #include "plan/gemm_schemes.h"
 #include "support/card.h"
+
+enum {
+  MOST_SPLITS = 8,
+  FEW_STEPS = 4,     // up to here, a large product is bound by memory
+  SHORT_STEPS = 9,   // up to here, a small one gains nothing from a cluster
+  MANY_STEPS = 16,   // from here on, even a heavy epilogue hides behind the products
+  LONG_STEPS = 32,   // from here on, a gradient of weights is cut into parts
+  STEPS_FOR_PART = 8 // what it costs to write a tile of a part, and to read it again
+};
 
 // The least tile, from 16 up in powers of two, that covers `count`; or else `most`.
 static int64_t covering(int64_t count, int64_t most) {
@@ -16,47 +26,117 @@ static int64_t count_steps(const GemmForm *form) {
   return ceil_div(form->depth, form->line);
 }
 
+// Split products need twice the registers for their sums.
+static int64_t widest_tile(const GemmTask *task) {
+  return covering(task->form.columns, target_is_narrow(task->target) ? 128 : 64);
+}
+
+// Tries what is best first: the copy engine, b kept in shared memory, and two blocks side by side.
+static bool size_best_tiled(const GemmTask *task, Tiling tiling, Gemm *gemm) {
+  for (int without = 0; without < 8; without++) {
+    tiling.keeps_b = !(without & 1);
+    tiling.bulk = !(without & 2);
+    tiling.residents = without & 4 ? 1 : 2;
+    if (size_tiled(task, tiling, gemm))
+      return true;
+  }
+  return false;
+}
+
+static int64_t best_parts(const GemmTask *task, Tiling tiling) {
+  const GemmForm *form = &task->form;
+  int64_t column_tiles = ceil_div(form->columns, tiling.columns),
+          jobs = count_tiles(form, tiling) / column_tiles;
+  int64_t walkers = max64(1, card_multiprocessors(task->target) * tiling.residents / column_tiles);
+  int64_t best = 1, least = INT64_MAX;
+  for (int64_t parts = 1; parts <= min64(4 * walkers, count_steps(form) / 4); parts++) {
+    int64_t cost = ceil_div(jobs * parts, walkers) * (ceil_div(count_steps(form), parts) + STEPS_FOR_PART);
+    if (cost < least)
+      best = parts, least = cost;
+  }
+  return best;
+}
+
 // A long sum with few results is cut into parts that fill the card.
 static bool choose_parted(const GemmTask *task, Gemm *gemm) {
   const GemmForm *form = &task->form;
-  Tiling tiling = {form->rows > 64 ? 128 : 64, covering(form->columns, 128), .residents = 2};
-  tiling.parts =
-      min64(2LL * card_multiprocessors(task->target) / count_tiles(form, tiling), count_steps(form) / 4);
-  if (size_tiled(task, tiling, gemm))
+  Tiling tiling = {form->rows > 64 ? 128 : 64, widest_tile(task), .residents = 1, .teams = 1};
+  tiling.parts = best_parts(task, tiling);
+  if (size_streamed(task, tiling, gemm))
     return true;
-  tiling.residents = 1;
-  return size_tiled(task, tiling, gemm);
+  tiling.residents = 2;
+  tiling.parts = best_parts(task, tiling);
+  return size_best_tiled(task, tiling, gemm);
 }
 
-// Too few tiles to fill the card: they are made small, and a cluster shares the depth of each.
+// Splits the depth until a block's share is short, or the card is full. Returns that share.
+static int64_t split_depth(const GemmTask *task, Tiling *tiling) {
+  int64_t steps = count_steps(&task->form), tiles = count_tiles(&task->form, *tiling);
+  for (tiling->splits = 1; ceil_div(steps, tiling->splits) > SHORT_STEPS; tiling->splits *= 2)
+    if (!card_is_hopper(task->target) || tiling->splits == MOST_SPLITS ||
+        2 * tiling->splits * tiles > card_multiprocessors(task->target))
+      break;
+  return ceil_div(steps, tiling->splits);
+}
+
+// With at most one block on each multiprocessor, the next kernel can fetch its weights meanwhile.
 static bool choose_small(const GemmTask *task, Gemm *gemm) {
-  const GemmForm *form = &task->form;
-  int64_t multiprocessors = card_multiprocessors(task->target);
-  Tiling tiling = {64, covering(form->columns, 64), .residents = 2, .splits = 1};
-  if (count_tiles(form, tiling) < multiprocessors / 2)
-    tiling.columns = min64(tiling.columns, 32);
-  while (card_is_hopper(task->target) && tiling.splits < 8 && count_steps(form) >= 4 * tiling.splits &&
-         2 * tiling.splits * count_tiles(form, tiling) <= multiprocessors)
-    tiling.splits *= 2;
+  Tiling tiling = {64, covering(task->form.columns, 32), .residents = card_is_hopper(task->target) ? 2 : 1};
+  if (count_tiles(&task->form, tiling) > card_multiprocessors(task->target) ||
+      split_depth(task, &tiling) > SHORT_STEPS) {
+    tiling.columns = covering(task->form.columns, 64);
+    split_depth(task, &tiling);
+  }
   return size_tiled(task, tiling, gemm);
 }
 
-static bool choose_large(const GemmTask *task, Gemm *gemm) {
+static bool choose_windowed(const GemmTask *task, Gemm *gemm) {
+  for (int64_t columns = widest_tile(task); columns >= 16 && 2 * columns >= task->form.columns; columns /= 2)
+    if ((columns <= 64 && size_windowed(task, (Tiling){128, columns, .residents = 2}, gemm)) ||
+        (columns <= 64 && !task->is_heavy &&
+         size_windowed(task, (Tiling){256, columns, .residents = 1}, gemm)) ||
+        size_windowed(task, (Tiling){128, columns, .residents = 1}, gemm))
+      return true;
+  return false;
+}
+
+static bool choose_streamed(const GemmTask *task, Gemm *gemm) {
+  Tiling tiling = {128, widest_tile(task), .teams = 2, .keeps_b = true};
+  if (count_steps(&task->form) <= FEW_STEPS ||
+      (task->is_heavy && tiling.columns > 64 && count_steps(&task->form) < MANY_STEPS))
+    return false;
+  if (size_streamed(task, tiling, gemm))
+    return true;
+  tiling.keeps_b = false;
+  return size_streamed(task, tiling, gemm);
+}
+
+static bool choose_large(const GemmTask *task, const GemmProblem *problem, Gemm *gemm) {
   const GemmForm *form = &task->form;
-  int64_t columns = covering(form->columns, target_is_narrow(task->target) ? 128 : 64);
-  return (form->columns <= 64 && (size_windowed(task, (Tiling){128, columns, .residents = 2}, gemm) ||
-                                  size_windowed(task, (Tiling){256, columns, .residents = 1}, gemm))) ||
-         size_tiled(task, (Tiling){128, columns, .residents = 2, .keeps_b = true}, gemm) ||
-         size_tiled(task, (Tiling){128, columns, .residents = 2}, gemm) ||
-         size_tiled(task, (Tiling){128, columns, .residents = 1}, gemm);
+  Tiling tiling = {.rows = 128, .columns = widest_tile(task)};
+  int64_t waves = count_tiles(form, tiling) / card_multiprocessors(task->target);
+  if ((waves < 4 && choose_windowed(task, gemm)) || choose_streamed(task, gemm) ||
+      choose_windowed(task, gemm))
+    return true;
+  bool wastes_products = form->looks_back && form->batches > (problem->conv.per_row ? problem->conv.rows : 1);
+  bool is_slower = target_is_narrow(task->target) ? !card_is_hopper(task->target) : problem->op == OP_MATMUL;
+  if ((wastes_products || is_slower) && count_steps(form) > FEW_STEPS)
+    return false;
+  if (task->is_heavy || problem->reads_tensors || waves < 1)
+    tiling.columns = min64(tiling.columns, 64);
+  return size_best_tiled(task, tiling, gemm);
 }
 
 bool choose_gemm(Arena *arena, const GemmProblem *problem, const Target *target, Gemm *gemm) {
-  GemmTask task = {arena, target, .settled_b = problem->settled_b};
-  if (!target_is_narrow(target) || target->unoptimized || !find_gemm_form(arena, problem, 2, &task.form))
+  GemmTask task = {arena, target, .settled_b = problem->settled_b,
+                   .is_heavy = problem->reads_tensors && problem->sums};
+  bool is_narrow = target_is_narrow(target);
+  if (target->device != DEVICE_CUDA || !(is_narrow || target->precision == PRECISION_F32) ||
+      target->unoptimized || !find_gemm_form(arena, problem, is_narrow ? 2 : 4, &task.form))
     return false;
-  if (count_tiles(&task.form, (Tiling){.rows = 128, .columns = 128}) >= card_multiprocessors(target))
-    return choose_large(&task, gemm);
-  bool is_long = task.form.a.across && count_steps(&task.form) >= 32;
-  return is_long ? choose_parted(&task, gemm) : choose_small(&task, gemm);
+  if (task.form.a.across && count_steps(&task.form) >= LONG_STEPS)
+    return choose_parted(&task, gemm);
+  if (count_tiles(&task.form, (Tiling){.rows = 64, .columns = 64}) <= 2LL * card_multiprocessors(target))
+    return choose_small(&task, gemm);
+  return choose_large(&task, problem, gemm);
 }

@@ -12,6 +12,8 @@ typedef struct {
   netc_product product;  // for the first
   netc_convolution conv; // for the others
   bool settled_b;        // whether the second operand is ready before the previous kernel ends
+  // Hints about the epilogue: whether it loads tensors as large as the result, and whether it sums columns.
+  bool reads_tensors, sums;
 } GemmProblem;
 
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct {
   const char *maps[2];
   int64_t blocks, threads, shared_bytes, cluster;
   int64_t sum_parts; // rows of each sum down the columns
-  int64_t parts;     // results that are still to be added up; they depend on the sizes alone
+  int64_t parts;     // results that are still to be added up; they do not depend on the hints
 } Gemm;
 
 // Returns false where a library is the better choice, or the only one.

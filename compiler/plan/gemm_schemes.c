@@ -7,6 +7,7 @@
 
 enum {
   LINE_BYTES = 128,
+  BARRIER_BYTES = 8,
   STAGING_BYTES_PER_ROW = 128,
   RESERVED_BYTES = 1024, // that the card takes for each block
   MOST_STAGES = 10,
@@ -58,43 +59,53 @@ static const char *spell_type(const GemmTask *task, const char *scheme, Tiling t
                       task->form.type, tiling.rows, tiling.columns, stages, rest);
 }
 
-static bool can_keep_b(const GemmTask *task, Tiling tiling) {
-  return task->form.batches == 1 && tiling.parts <= 1;
+// Keeping b pays where a block has several jobs, and must leave the ring deep enough.
+static bool can_keep_b(const GemmTask *task, Tiling tiling, Ring ring, int64_t stages) {
+  return task->form.batches == 1 && tiling.parts <= 1 && ring.walkers < ring.jobs &&
+         stages > LEAST_RING_STAGES;
+}
+
+// Returns false where the copy engine cannot fetch the operands.
+static bool give_maps(const GemmTask *task, Tiling tiling, Gemm *gemm) {
+  const GemmForm *form = &task->form;
+  gemm->maps[form->swapped] = map_text(task->arena, &form->a.map, form->a.across ? form->line : tiling.rows);
+  gemm->maps[!form->swapped] =
+      map_text(task->arena, &form->b.map, form->b.across ? form->line : tiling.columns);
+  return card_is_hopper(task->target) && target_is_narrow(task->target) && form->a.map.sizes[0] &&
+         form->b.map.sizes[0];
 }
 
 bool size_tiled(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   Ring ring = start_ring(task, tiling, gemm);
   int64_t inbox_bytes = gemm->cluster ? 4 * tiling.rows * tiling.columns + 8 : 0;
+  int64_t stage_bytes = ring.stage_bytes + (tiling.bulk ? BARRIER_BYTES : 0);
   int64_t needed = ring.walkers < ring.jobs ? MOST_STAGES : min64(ring.steps, MOST_STAGES);
-  int64_t stages = min64(needed, (room(task, tiling) - ring.kept_bytes - inbox_bytes) / ring.stage_bytes);
+  int64_t stages = min64(needed, (room(task, tiling) - ring.kept_bytes - inbox_bytes) / stage_bytes);
   gemm->threads = 2 * tiling.rows;
-  gemm->shared_bytes = stages * ring.stage_bytes + ring.kept_bytes + inbox_bytes;
+  gemm->shared_bytes = stages * stage_bytes + ring.kept_bytes + inbox_bytes;
   gemm->type =
       spell_type(task, "tiled", tiling, stages,
-                 arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d, %d, 0",
+                 arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d, %d, %d",
                               tiling.residents, ring.walkers, max64(tiling.splits, 1), gemm->parts,
-                              tiling.keeps_b, task->settled_b));
-  return stages >= min64(needed, LEAST_RING_STAGES) && (!tiling.keeps_b || can_keep_b(task, tiling));
+                              tiling.keeps_b, task->settled_b, tiling.bulk));
+  return stages >= min64(needed, LEAST_RING_STAGES) &&
+         (!tiling.keeps_b || can_keep_b(task, tiling, ring, stages)) &&
+         (!tiling.bulk || give_maps(task, tiling, gemm));
 }
 
 bool size_streamed(const GemmTask *task, Tiling tiling, Gemm *gemm) {
-  enum { THREADS = 384, STAGING_BYTES = 128 * STAGING_BYTES_PER_ROW, BARRIER_BYTES = 16 };
-  const GemmForm *form = &task->form;
   tiling.residents = 1;
   Ring ring = start_ring(task, tiling, gemm);
-  int64_t fixed_bytes = ring.kept_bytes + STAGING_BYTES + BARRIER_BYTES;
-  int64_t stages =
-      min64(MOST_STAGES, (room(task, tiling) - fixed_bytes) / (ring.stage_bytes + BARRIER_BYTES));
-  gemm->threads = THREADS;
-  gemm->shared_bytes = fixed_bytes + stages * (ring.stage_bytes + BARRIER_BYTES);
+  int64_t workers = tiling.teams > 1 ? 256 : 2 * tiling.rows,
+          stage_bytes = ring.stage_bytes + 2LL * BARRIER_BYTES;
+  int64_t fixed_bytes = ring.kept_bytes + workers / 2 * STAGING_BYTES_PER_ROW + 2LL * BARRIER_BYTES;
+  int64_t stages = min64(MOST_STAGES, (room(task, tiling) - fixed_bytes) / stage_bytes);
+  gemm->threads = workers + (tiling.teams > 1 ? 128 : 32);
+  gemm->shared_bytes = fixed_bytes + stages * stage_bytes;
   gemm->type = spell_type(task, "streamed", tiling, stages,
                           arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %d", tiling.teams,
                                        ring.walkers, gemm->parts, tiling.keeps_b));
-  gemm->maps[form->swapped] = map_text(task->arena, &form->a.map, form->a.across ? form->line : tiling.rows);
-  gemm->maps[!form->swapped] =
-      map_text(task->arena, &form->b.map, form->b.across ? form->line : tiling.columns);
-  return card_is_hopper(task->target) && target_is_narrow(task->target) && form->a.map.sizes[0] &&
-         form->b.map.sizes[0] && stages >= LEAST_RING_STAGES && (!tiling.keeps_b || can_keep_b(task, tiling));
+  return give_maps(task, tiling, gemm) && (!tiling.keeps_b || can_keep_b(task, tiling, ring, stages));
 }
 
 bool size_windowed(const GemmTask *task, Tiling tiling, Gemm *gemm) {

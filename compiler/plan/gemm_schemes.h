@@ -9,6 +9,7 @@ typedef struct {
   const Target *target;
   GemmForm form;
   bool settled_b;
+  bool is_heavy; // whether the epilogue needs many registers
 } GemmTask;
 
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
   int64_t residents;     // blocks on a multiprocessor
   int64_t splits, parts; // of the depth; 0 stands for 1
   int64_t teams;         // of the streamed scheme
-  bool keeps_b;
+  bool keeps_b, bulk;
 } Tiling;
 
 bool size_tiled(const GemmTask *task, Tiling tiling, Gemm *gemm);

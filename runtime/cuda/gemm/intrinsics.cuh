@@ -4,13 +4,6 @@
 
 #include "../warp_intrinsics.cuh"
 
-// Like netc_copy_soon, for bytes that the block will want again.
-NETC_DEVICE void netc_copy_soon_cached(void *to, const void *from, bool valid) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(netc_shared_address(to)), "l"(from),
-               "r"(valid ? 16 : 0)
-               : "memory");
-}
-
 NETC_DEVICE void netc_close_copy_group() {
   asm volatile("cp.async.commit_group;" ::: "memory");
 }
@@ -75,9 +68,7 @@ NETC_DEVICE void netc_copy_windows(void *to, const void *map, uint64_t *barrier,
 
 // Lets warpgroup products see, after the next barrier, what this thread wrote to shared memory.
 NETC_DEVICE void netc_publish_shared() {
-#ifndef NETC_NO_FENCE
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-#endif
 }
 
 // Warpgroups trade registers: some keep fewer than the kernel started with, so that others can take more.

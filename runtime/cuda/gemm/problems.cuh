@@ -2,7 +2,7 @@
 //
 // An operand is a matrix of lines that are contiguous in runs of 16 bytes. The lines run along the depth, or
 // `across` it. An element's address is the sum of a spot for its line and one for its place in the line.
-// For the copy engine, an operand also describes its map, and copies lines by it.
+// For the copy engine, an operand also copies lines by the map that the compiler describes.
 #ifndef NETC_CUDA_GEMM_PROBLEMS_CUH
 #define NETC_CUDA_GEMM_PROBLEMS_CUH
 
@@ -10,7 +10,6 @@
 
 #include "../loops.cuh"
 #include "intrinsics.cuh"
-#include "map.h"
 
 #define NETC_CONSTEXPR static constexpr __host__ __device__
 
@@ -33,7 +32,7 @@ struct netc_spot {
 enum { NETC_OUTSIDE = 1 << 29 }; // a coordinate that stays out of range when another is added
 
 template <int lines, int length, int stride, int batch_stride, bool across_> struct netc_matrix {
-  static constexpr bool across = across_, overlaps = false;
+  static constexpr bool across = across_;
 
   NETC_DEVICE netc_spot line(int batch, int at) {
     return {batch * batch_stride + at * stride, 0, at, 0};
@@ -45,11 +44,6 @@ template <int lines, int length, int stride, int batch_stride, bool across_> str
     return line.y < lines && place.x < length;
   }
 
-  NETC_CONSTEXPR netc_map_shape map(int batches, int copied_lines) {
-    const int plane = batch_stride ? batch_stride : stride;
-    return {
-        {length, lines, batch_stride ? batches : 1, 1}, {stride, plane, plane}, copied_lines, 0, {}, {}, {}};
-  }
   NETC_DEVICE void copy(char *to, const void *map, uint64_t *barrier, int batch, int line, int place) {
     netc_copy_lines(to, map, barrier, place, line, batch_stride ? batch : 0);
   }
@@ -161,7 +155,7 @@ template <class Sweeps, int channels_, bool across_> struct netc_patches {
   using Z = typename Sweeps::Z;
   using Y = typename Sweeps::Y;
   using X = typename Sweeps::X;
-  static constexpr bool across = across_, overlaps = Sweeps::taps > 1;
+  static constexpr bool across = across_;
   static constexpr int channels = channels_, pixels = Sweeps::all_images * Z::size * Y::size * X::size;
 
   NETC_DEVICE netc_spot spot(int image, int z, int y, int x, bool exists) {
@@ -186,17 +180,7 @@ template <class Sweeps, int channels_, bool across_> struct netc_patches {
            (!Y::overhangs || unsigned(line.y + place.y) < Y::size) & (unsigned(line.x + place.x) < X::size);
   }
 
-  // These need one batch, at most two axes, and channels that fill whole lines.
-  NETC_CONSTEXPR netc_map_shape map(int, int copied_lines) {
-    constexpr int x = X::corner, y = Y::corner;
-    return {{channels, X::size, Y::size, Sweeps::images},
-            {channels, X::size * channels, Y::size * X::size * channels},
-            copied_lines,
-            1,
-            {x, y},
-            {x + (X::count - 1) * X::step, y + (Y::count - 1) * Y::step},
-            {X::step, Y::step}};
-  }
+  // This needs one batch, at most two axes, and channels that fill whole lines.
   NETC_DEVICE void copy(char *to, const void *map, uint64_t *barrier, int, int line, unsigned place) {
     const netc_spot at = Sweeps::position(line), tap = Sweeps::tap(place / channels);
     netc_copy_windows(to, map, barrier, place % channels, at.x * X::step + X::corner,
@@ -231,7 +215,7 @@ template <class Shape_> struct netc_conv_problem {
 
 // A line of channels for each tap and filter.
 template <class Shape, class Sweeps> struct netc_turned_filters {
-  static constexpr bool across = true, overlaps = false;
+  static constexpr bool across = true;
 
   NETC_DEVICE netc_spot line(int batch, unsigned at) {
     const int tap = Sweeps::filter_tap(batch, at / Shape::filters), filter = at % Shape::filters;
@@ -245,13 +229,10 @@ template <class Shape, class Sweeps> struct netc_turned_filters {
     return line.y >= 0 && place.x < Shape::channels;
   }
 
-  // These need one batch, and filters that fill whole steps.
+  // This needs one batch, and filters that fill whole steps.
   static constexpr int length = Shape::taps * Shape::channels;
   using Whole = netc_matrix<Shape::filters, length, length, 0, true>;
 
-  NETC_CONSTEXPR netc_map_shape map(int, int copied_lines) {
-    return Whole::map(1, copied_lines);
-  }
   NETC_DEVICE void copy(char *to, const void *map, uint64_t *barrier, int, unsigned line, int place) {
     Whole::copy(to, map, barrier, 0, line % Shape::filters, line / Shape::filters * Shape::channels + place);
   }

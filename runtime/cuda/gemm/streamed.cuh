@@ -1,6 +1,6 @@
-// The scheme for large products on Hopper. One thread keeps the copy engine filling a ring of stages, and two
-// warpgroups empty it: either together, or taking turns with a job each, so that the epilogue of one runs
-// beside the products of the other.
+// The scheme for large products on Hopper. One thread keeps the copy engine filling a ring of stages, and
+// warpgroups empty it: either together, or two of them taking turns with a job each, so that the epilogue of
+// one runs beside the products of the other.
 #ifndef NETC_CUDA_GEMM_STREAMED_CUH
 #define NETC_CUDA_GEMM_STREAMED_CUH
 
@@ -21,8 +21,10 @@ struct netc_streamed : netc_jobs<Problem_, tile_rows_, tile_columns_, walkers_, 
   using A = typename FetcherA::Tile;
   using B = typename FetcherB::Tile;
   static constexpr bool bulk = true, keeps_b = keeps_b_;
-  static constexpr int workers = 256, threads = workers + 128, residents = 1, stages = stages_,
-                       teams = teams_;
+  static constexpr int residents = 1, stages = stages_, teams = teams_;
+  // Two teams need the registers that a whole warpgroup of fillers can give up. One leaves room for other
+  // kernels.
+  static constexpr int workers = teams > 1 ? 256 : 2 * tile_rows_, threads = workers + (teams > 1 ? 128 : 32);
   static constexpr int team_warps = workers / NETC_WARP / teams, slabs = tile_rows_ / 16 / team_warps;
 
   struct Shared {
@@ -110,11 +112,13 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Streamed, const netc_narrow *a_m
   __syncthreads();
   netc_follow_previous();
   if (warp >= Gemm::workers / NETC_WARP) {
-    netc_keep_registers<40>();
+    if constexpr (Gemm::teams > 1)
+      netc_keep_registers<40>();
     if (threadIdx.x == Gemm::workers)
       netc_fill_stages<Gemm>(shared, a_map, b_map);
   } else {
-    netc_take_registers<232>();
+    if constexpr (Gemm::teams > 1)
+      netc_take_registers<232>();
     netc_warp_epilogue<Gemm::slabs, Gemm::tile_columns, sizeof...(totals)> epilogue;
     const int first_row = warp % Gemm::team_warps / 4 * 64 * Gemm::slabs;
     for (int turn = warp / Gemm::team_warps; Gemm::walker() + turn * Gemm::walkers < Gemm::jobs;

@@ -72,13 +72,7 @@ template <class Operand, int extent, int threads> struct netc_fetcher {
   }
 
   __device__ __forceinline__ void copy(char *to, netc_spot line, netc_spot place) const {
-    const netc_narrow *from = elements + (line.offset + place.offset);
-#ifndef NETC_NO_L1
-    if constexpr (Operand::overlaps)
-      netc_copy_soon_cached(to, from, Operand::holds(line, place));
-    else
-#endif
-      netc_copy_soon(to, from, Operand::holds(line, place));
+    netc_copy_soon(to, elements + (line.offset + place.offset), Operand::holds(line, place));
   }
 
   __device__ __forceinline__ void fetch(char *tile, int step, uint64_t * = nullptr) const {
