@@ -49,6 +49,14 @@ static bool build_executable(Diagnostics *diagnostics, const Request *request, c
   return build_project(project, diagnostics, &(Linkage){.output = output});
 }
 
+static void drop_unreachable_programs(Net *net, const Request *request) {
+  const bool is_library = request->command == COMMAND_EMIT;
+  if (request->weights && (is_library || !request->front.with_training))
+    net->programs[NETC_INIT] = (Program){0};
+  if (is_library)
+    net->programs[NETC_EVALUATE] = net->programs[NETC_GRADIENTS] = (Program){0};
+}
+
 static bool compile(Arena *arena, Diagnostics *diagnostics, Request *request, Writer *out) {
   Target *target = &request->target;
   if (!request->has_device && request->command != COMMAND_GRAPH)
@@ -64,8 +72,7 @@ static bool compile(Arena *arena, Diagnostics *diagnostics, Request *request, Wr
   }
   if (request->command == COMMAND_CHECK)
     write_layer_table(out, net);
-  if (request->weights && !request->front.with_training)
-    net->programs[NETC_INIT] = (Program){0};
+  drop_unreachable_programs(net, request);
 
   const Plan *plan = optimize_and_plan(net, target);
   Baking baking = {0};

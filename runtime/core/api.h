@@ -31,14 +31,16 @@ typedef struct {
   void *stream;  // the cudaStream_t to work on; by default, one of the model's own
   uint64_t seed; // of fresh weights, dropout and all other random numbers
   int threads;   // on the CPU, how many a call may use; by default, as many as OpenMP offers
-  int64_t
-      steps; // the total that a schedule sees as `steps`; by default 2^31 - 1, which holds it at its start
+  int64_t steps; // the total that a schedule sees as `steps`; by default 2^31 - 1
+  char *message; // NETC_MESSAGE_BYTES in which netc_create explains a failure
+
   // Memory on the device for all tensors. It stays the caller's, and must outlive every model that uses it.
   void *arena;
   size_t arena_bytes;
-  const netc_model
-      *share;    // a frozen model on the same device, whose weights this one reads instead of copying
-  char *message; // NETC_MESSAGE_BYTES in which netc_create explains a failure
+
+  // A frozen model on the same device, whose weights this one reads instead of having its own.
+  const netc_model *share;
+
   // On a GPU, a first call times the engines for each problem that this machine has not yet met.
   void (*on_tuning)(void *context, int done, int total); // is told how far that has come
   void *context;

@@ -10,12 +10,12 @@ OBJECTS = $(patsubst %,objects/%.o,$(KERNEL_SOURCES) $(HOST_SOURCES) $(if $(JANS
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
-static: lib$(NAME).a
-shared: lib$(NAME).so
-
 lib$(NAME).a: $(OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $^
+
+static: lib$(NAME).a
+shared: lib$(NAME).so
 
 lib$(NAME).so: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$@ $^ -o $@ $(JANSSON) $(LIBS)

@@ -8,6 +8,8 @@ test_library() {
   local strict="-Wall -Wextra -Werror" headers=$(dirname "$(realpath "$(command -v nvcc)")")/../include
   netc emit "$here/tiny.net" -o tiny --target cuda
   make -s -j"$(nproc)" -C tiny CFLAGS="$strict" NVCCFLAGS="-Werror all-warnings"
+  nm -g --defined-only tiny/libtiny.a | awk '$2 ~ /[TDBR]/ && $3 !~ /^tiny_/' >strangers
+  [ ! -s strangers ] || fail "$(cat strangers)"
   for name in calls files threads gpu; do
     cc $strict -Itiny -isystem "$headers" "$here/$name.c" tiny/libtiny.a -o $name $(make -s -C tiny libs)
   done

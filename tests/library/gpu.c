@@ -44,6 +44,8 @@ static void only_enqueues(tiny_model *model) {
   CHECK(cudaLaunchHostFunc(stream, hold_stream, &is_released) == cudaSuccess);
   for (int place = 0; place < PLACES; place++)
     CHECK(predict_at(model, place) == TINY_OK);
+  const tiny_inputs in = input_at(0);
+  CHECK(tiny_predict(model, 1, &in, &(tiny_outputs){.logits = (float *)outputs}) == TINY_OK); // a short batch
   atomic_store(&is_released, true);
   for (int place = 0; place < PLACES; place++) {
     copy(logits, outputs + place * PLACE_BYTES, sizeof logits);
