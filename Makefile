@@ -1,6 +1,7 @@
 # make            builds build/netc; it needs no GPU and no CUDA Toolkit
 # make demo       trains a convnet on Fashion-MNIST
 # make test       runs the tests that need no GPU; make test-gpu runs the others
+# make test-onnx  imports and runs all of ONNX's own test cases
 # make golden     rewrites the expected files under tests/golden
 # make lint       checks the format, and runs clang-tidy
 # make install    installs under PREFIX; make dist and make deb make a source archive and a package
@@ -33,14 +34,17 @@ READERS = $(patsubst %,$(SUPPORT)/lib%.a,png jpeg csv jansson z)
 RUNTIME_SOURCES = $(shell find runtime)
 GRAMMAR = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard grammar/*.y grammar/*.l)))
 GRAMMAR_HEADERS = $(GRAMMAR:.o=.h)
-COMPILER = $(BUILD)/libcompiler.a $(SUPPORT)/libapp.a $(READERS)
+ONNX_PROTO ?= /usr/include/onnx/onnx.proto
+ONNX_SCHEMA = $(BUILD)/onnx/onnx.pb-c
+PROTOBUF = $(BUILD)/libprotobuf-c.a
+COMPILER = $(BUILD)/libcompiler.a $(SUPPORT)/libapp.a $(READERS) $(PROTOBUF)
 
 all: $(BUILD)/netc
 
 $(BUILD)/netc: $(BUILD)/compiler/main.o $(COMPILER) | $(SUPPORT)/runtime
 	$(LINK) $^ -o $@ -lm
 
-$(BUILD)/libcompiler.a: $(call objects,compiler/*/*.c) $(GRAMMAR)
+$(BUILD)/libcompiler.a: $(call objects,compiler/*/*.c) $(GRAMMAR) $(ONNX_SCHEMA).o
 $(SUPPORT)/libapp.a: $(call objects,runtime/io/*.c runtime/app/*.c)
 $(BUILD)/libruntime.a: $(call objects,runtime/core/*.c runtime/cpu/*.c)
 
@@ -48,7 +52,7 @@ $(BUILD)/%.a:
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 
-$(READERS):
+$(READERS) $(PROTOBUF):
 	@mkdir -p $(@D)
 	cp "$$($(CC) -print-file-name=$(@F))" $@
 
@@ -63,7 +67,7 @@ $(BUILD)/%.o: %.c
 $(BUILD)/runtime/%.o: OWN_FLAGS += -fPIC
 $(BUILD)/runtime/cpu/%.o: OWN_FLAGS += -fopenmp
 
-$(BUILD)/grammar/%.o: $(BUILD)/grammar/%.c
+$(GRAMMAR) $(ONNX_SCHEMA).o: %.o: %.c
 	$(COMPILE) -c $< -o $@
 
 # A source archive brings the parser with it, and needs neither flex nor bison.
@@ -84,7 +88,12 @@ $(BUILD)/grammar/%.c $(BUILD)/grammar/%.h: grammar/%.l
 endif
 
 $(GRAMMAR) $(call objects,compiler/front/*.c): | $(GRAMMAR_HEADERS)
+$(call objects,compiler/onnx/*.c): | $(ONNX_SCHEMA).h
 .SECONDARY: $(GRAMMAR:.o=.c)
+
+$(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: $(ONNX_PROTO)
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $(<F)
 
 # ---- The demonstration
 
@@ -150,7 +159,7 @@ lint: $(TIDY_CODE:%=$(BUILD)/tidy/%.ok)
 	@clang-format --dry-run -Werror $(OUR_CODE)
 
 $(BUILD)/tidy/runtime/cuda/%: TIDY_FLAGS += -DNETC_COMPUTE_CAPABILITY=90
-$(BUILD)/tidy/%.ok: % .clang-tidy | $(GRAMMAR_HEADERS)
+$(BUILD)/tidy/%.ok: % .clang-tidy | $(GRAMMAR_HEADERS) $(ONNX_SCHEMA).h
 	@mkdir -p $(@D)
 	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(WARNINGS) -fno-caret-diagnostics

@@ -10,6 +10,7 @@
 #include "driver/stages.h"
 #include "driver/toolchain.h"
 #include "library/library.h"
+#include "onnx/import.h"
 #include "programs/programs.h"
 #include "report/report.h"
 
@@ -58,6 +59,8 @@ static void drop_unreachable_programs(Net *net, const Request *request) {
 }
 
 static bool compile(Arena *arena, Diagnostics *diagnostics, Request *request, Writer *out) {
+  if (request->command == COMMAND_IMPORT)
+    return import_onnx(arena, diagnostics, &request->front, request->output, out);
   Target *target = &request->target;
   if (!request->has_device && request->command != COMMAND_GRAPH)
     choose_device(arena, target);

@@ -12,6 +12,7 @@ const char usage[] =
     "  netc build FILE [-o EXE]   make an executable that trains, evaluates and predicts\n"
     "  netc emit FILE -o DIR      write a library to embed: header, sources, Makefile and CMakeLists.txt\n"
     "  netc graph FILE            print the net as Graphviz DOT\n"
+    "  netc import FILE -o DIR    turn an ONNX model into DIR/model.net and DIR/model.safetensors\n"
     "\n"
     "  --target cuda|cpu          by default cuda where a GPU and the CUDA Toolkit are found\n"
     "  --precision P              f32 (the default), f64, tf32, bf16 or f16\n"
@@ -33,8 +34,9 @@ static const struct option long_options[] = {
 };
 
 static const char *const command_names[] = {
-    [COMMAND_CHECK] = "check", [COMMAND_BUILD] = "build", [COMMAND_EMIT] = "emit",
-    [COMMAND_GRAPH] = "graph", [COMMAND_HELP] = "help",   [COMMAND_VERSION] = "version",
+    [COMMAND_CHECK] = "check",     [COMMAND_BUILD] = "build",   [COMMAND_EMIT] = "emit",
+    [COMMAND_GRAPH] = "graph",     [COMMAND_IMPORT] = "import", [COMMAND_HELP] = "help",
+    [COMMAND_VERSION] = "version",
 };
 
 static bool read_precision(Diagnostics *diagnostics, const char *name, Target *target) {
@@ -94,7 +96,9 @@ static bool read_operands(Diagnostics *diagnostics, TextList operands, Request *
   if (operands.count != 2)
     return REFUSE(diagnostics, "%s takes one file, not %d", name, operands.count - 1);
   request->front.path = operands.items[1];
-  if (request->command == COMMAND_EMIT && !request->output)
+  if (request->command == COMMAND_IMPORT && request->weights)
+    return REFUSE(diagnostics, "import takes its weights from the model, and no --weights");
+  if ((request->command == COMMAND_EMIT || request->command == COMMAND_IMPORT) && !request->output)
     return REFUSE(diagnostics, "%s needs a folder: -o DIR", name);
   if ((request->command == COMMAND_CHECK || request->command == COMMAND_GRAPH) && request->output)
     return REFUSE(diagnostics, "%s prints its result, and takes no -o", name);

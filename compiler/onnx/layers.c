@@ -1,0 +1,116 @@
+#include "onnx/layers.h"
+
+#include <string.h>
+
+#include "driver/files.h"
+#include "onnx/node.h"
+#include "onnx/views.h"
+
+bool is_made_up(const char *name) {
+  if (!name || starts_with(name, "onnx::") || *name == '/' || ends_with(name, ".weight_bias"))
+    return true;
+  const char *number = starts_with(name, "val_")  ? name + strlen("val_")
+                       : starts_with(name, "_v_") ? name + strlen("_v_")
+                                                  : name;
+  return !number[strspn(number, "0123456789")];
+}
+
+const char *name_from_node(Arena *arena, const Onnx__NodeProto *node, const char *otherwise) {
+  const char *path = node->name, *name = NULL, *previous = "";
+  if (!path || *path != '/' || strlen(path) > 1000)
+    return otherwise;
+  for (const char *end; (end = strchr(++path, '/')); path = end) {
+    const char *part = arena_printf(arena, "%.*s", (int)(end - path), path);
+    // The module of a list repeats the list's name.
+    if (name && starts_with(part, previous) && part[strlen(previous)] == '.')
+      name = arena_printf(arena, "%s%s", name, part + strlen(previous));
+    else
+      name = name ? arena_printf(arena, "%s.%s", name, part) : part;
+    previous = part;
+  }
+  return name ? name : otherwise;
+}
+
+// The P of a weight that is named "P.leaf", or NULL. A recurrent layer's leaf may have any number at its end.
+static const char *prefix_of(Arena *arena, const Tensor *weight, const char *leaf) {
+  const char *dot = weight && !is_made_up(weight->name) ? strrchr(weight->name, '.') : NULL;
+  bool fits = dot && dot > weight->name &&
+              (strcmp(dot + 1, leaf) == 0 ||
+               (ends_with(leaf, "_l0") && strncmp(dot + 1, leaf, strlen(leaf) - 1) == 0));
+  return fits ? arena_printf(arena, "%.*s", (int)(dot - weight->name), weight->name) : NULL;
+}
+
+static const char *layer_name(Importer *in, const Layer *layer, const LayerWeight *weights, int count) {
+  for (int at = 0; at < count; at++) {
+    const Tensor *weight = weights[at].tensor;
+    const char *prefix = weight && weight->uses <= 1 ? prefix_of(in->arena, weight, weights[at].leaf) : NULL;
+    if (prefix)
+      return prefix;
+  }
+  return layer->name ? layer->name : name_from_node(in->arena, in->node, layer->function);
+}
+
+Tensor *owning_layer(Importer *in, const Layer *layer, const LayerWeight *weights, int count) {
+  Term call = {TERM_CALL, layer_name(in, layer, weights, count), layer->function, refer(in, layer->x),
+               .text = layer->arguments};
+  for (int at = 0; at < count; at++) {
+    SavedWeight saved = {.name = weights[at].leaf, .is_transposed = weights[at].is_transposed};
+    if (weights[at].tensor && !as_array(in, weights[at].tensor, &saved.array))
+      return NULL;
+    if (weights[at].tensor)
+      PUSH(in->arena, call.weights, saved);
+  }
+  return term_tensor(in, weights[0].tensor->type, layer->shape, call);
+}
+
+static bool may_own(Importer *in, const Tensor *weight, const Tensor *bias) {
+  const char *prefix = prefix_of(in->arena, weight, "weight"),
+             *bias_prefix = prefix_of(in->arena, bias, "bias");
+  bool bias_fits = !bias || is_made_up(bias->name) || bias->uses > 1 ||
+                   (bias_prefix && (!prefix || strcmp(prefix, bias_prefix) == 0));
+  return weight->uses <= 1 && (prefix || is_made_up(weight->name)) && bias_fits;
+}
+
+Tensor *weighted_layer(Importer *in, const Layer *layer, LayerWeight weight, Tensor *bias, bool has_bias) {
+  Layer plain = *layer;
+  if (has_bias && !bias)
+    plain.arguments = with_argument(in, plain.arguments, "bias=false");
+  Tensor *owner = may_own(in, weight.tensor, bias)
+                      ? owning_layer(in, &plain, (LayerWeight[]){weight, {"bias", bias, false}}, 2)
+                      : NULL;
+  if (owner)
+    return owner;
+  Tensor *given = weight.is_transposed ? with_last_swapped(in, weight.tensor) : weight.tensor;
+  const char *arguments = with_argument(in, plain.arguments, "weight=%s", refer(in, given));
+  if (bias)
+    arguments = with_argument(in, arguments, "bias=%s", refer(in, bias));
+  return retyped(in, call_tensor(in, layer->shape, layer->function, layer->x, arguments), given->type);
+}
+
+Tensor *dense_layer(Importer *in, Tensor *x, Tensor *matrix, Tensor *bias, const char *name) {
+  require_same_size(in, x->shape.at[x->shape.rank - 1], matrix->shape.at[0], "the matrices' inner sizes");
+  Unviewed unviewed = unview(in, x, x->shape.rank - 1, true);
+  Number units = matrix->shape.at[1];
+  Layer layer = {"dense", number_text(in->arena, units), name, unviewed.inner,
+                 sizes_with(unviewed.inner->shape, unviewed.axis, units)};
+  LayerWeight weight = {"weight", matrix, true};
+  if (!matrix->stored.bytes)
+    weight = (LayerWeight){"weight", with_last_swapped(in, matrix), false};
+  return view_again(in, &unviewed, weighted_layer(in, &layer, weight, bias, true));
+}
+
+const char *with_eps(Importer *in, const char *arguments, double eps) {
+  return (float)eps == 1e-5F ? arguments
+                             : with_argument(in, arguments, "eps=%s", float_text(in->arena, eps, true));
+}
+
+Tensor *layer_norm_layer(Importer *in, Tensor *x, Tensor *scale, Tensor *bias, double eps) {
+  Sizes vector = SIZES(x->shape.at[x->shape.rank - 1]);
+  bias = bias ? bias : filled_tensor(in, x->type, vector, constant(0));
+  if (!same_sizes(scale->shape, vector) || !same_sizes(bias->shape, vector))
+    return NULL;
+  Unviewed unviewed = unview(in, x, x->shape.rank - 1, true);
+  Layer layer = {"layernorm", with_eps(in, NULL, eps), NULL, unviewed.inner, unviewed.inner->shape};
+  Tensor *y = owning_layer(in, &layer, (LayerWeight[]){{"weight", scale, false}, {"bias", bias, false}}, 2);
+  return y ? view_again(in, &unviewed, y) : NULL;
+}
