@@ -21,7 +21,7 @@ static const char *const sample[] = {
     "node/test_gru_seq_length",
     "node/test_layer_normalization_3d_axis1_epsilon_expanded",
     "node/test_lstm_with_initial_bias",
-    "node/test_resize_upsample_scales_cubic",
+    "node/test_argmin_keepdims_random_select_last_index",
     "pytorch-converted/test_BatchNorm2d_eval",
     "pytorch-converted/test_Embedding",
     "pytorch-converted/test_Linear_no_bias",
