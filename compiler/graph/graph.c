@@ -6,16 +6,18 @@
 Graph *graph_create(Arena *arena) {
   Graph *graph = NEW(arena, Graph);
   graph->arena = arena;
+  graph->node_arena = arena_create_within(arena);
   graph->origin.name = "";
   return graph;
 }
 
 static Node *append(Graph *graph, const Node *wanted) {
-  Node *node = arena_copy(graph->arena, wanted, sizeof(Node));
+  Node *node = arena_copy(graph->node_arena, wanted, sizeof(Node));
   node->id = graph->nodes.count;
   node->origin = graph->origin;
-  node->operands = arena_copy(graph->arena, wanted->operands, (size_t)wanted->operand_count * sizeof(Node *));
-  PUSH(graph->arena, graph->nodes, node);
+  node->operands =
+      arena_copy(graph->node_arena, wanted->operands, (size_t)wanted->operand_count * sizeof(Node *));
+  PUSH(graph->node_arena, graph->nodes, node);
   return node;
 }
 
@@ -47,7 +49,7 @@ Node *graph_share(Graph *graph, const Node *wanted) {
   length = pack_words(key, length, &wanted->attr, sizeof(Attributes));
   for (int at = 0; at < wanted->operand_count; at++)
     key[length++] = (uint32_t)wanted->operands[at]->id;
-  void **slot = map_slot(graph->arena, &graph->known, key, length * sizeof *key);
+  void **slot = map_slot(graph->node_arena, &graph->known, key, length * sizeof *key);
   if (!*slot)
     *slot = append(graph, wanted);
   return *slot;
@@ -70,13 +72,19 @@ bool *graph_live_nodes(const Graph *graph) {
   return live;
 }
 
+Graph *graph_supersede(Graph *graph, Graph *successor) {
+  arena_clear(graph->node_arena);
+  *graph = (Graph){.arena = graph->arena};
+  return successor;
+}
+
 Graph *graph_rewrite(const Graph *from, Graph *into, Rewrite *rewrite, void *context) {
   bool *live = graph_live_nodes(from);
-  Node **image = NEW_ARRAY(into->arena, Node *, from->nodes.count);
+  Node **image = NEW_ARRAY(into->node_arena, Node *, from->nodes.count);
   EACH (node, from->nodes) {
     if (!live[node->id])
       continue;
-    Node **operands = NEW_ARRAY(into->arena, Node *, node->operand_count);
+    Node **operands = NEW_ARRAY(into->node_arena, Node *, node->operand_count);
     for (int at = 0; at < node->operand_count; at++)
       operands[at] = image[node->operands[at]->id];
     into->origin = node->origin;

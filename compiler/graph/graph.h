@@ -78,6 +78,7 @@ typedef LIST(Node *) NodeList;
 
 typedef struct Graph {
   Arena *arena;
+  Arena *node_arena; // within `arena`
   NodeList nodes;
   Origin origin; // given to the nodes that are added next
 
@@ -102,6 +103,9 @@ bool *graph_live_nodes(const Graph *graph);
 
 // Returns what stands in the new graph for `original`, whose operands there are given, or NULL to copy it.
 typedef Node *Rewrite(Graph *graph, const Node *original, Node *const *operands, void *context);
+
+// Frees the nodes of a graph that nothing points into any more, and returns `successor`.
+Graph *graph_supersede(Graph *graph, Graph *successor);
 
 // Builds the live part of `from` in `into`, a node at a time. `rewrite` may be NULL. Returns `into`.
 Graph *graph_rewrite(const Graph *from, Graph *into, Rewrite *rewrite, void *context);

@@ -2,12 +2,13 @@
 
 #include "passes/sequence.h"
 
-static Graph *run_pass(const Graph *graph, Rewrite *pass, const Target *target) {
-  return graph_rewrite(graph, simplifying_graph(graph->arena, target), pass, (void *)target);
+static Graph *run_pass(Graph *graph, Rewrite *pass, const Target *target) {
+  return graph_supersede(graph,
+                         graph_rewrite(graph, simplifying_graph(graph->arena, target), pass, (void *)target));
 }
 
 static Graph *optimize_graph(Graph *graph, const Target *target) {
-  graph = run_pass(lower_sequences(graph, target), NULL, target);
+  graph = run_pass(graph_supersede(graph, lower_sequences(graph, target)), NULL, target);
   if (!target->unoptimized)
     graph = run_pass(graph, expand_depthwise, target);
   graph = run_pass(graph, expand_reductions, target);

@@ -16,17 +16,17 @@ Graph *sharing_graph(Arena *arena) {
   return graph;
 }
 
-static Graph *live_part(const Graph *graph) {
-  return graph_rewrite(graph, sharing_graph(graph->arena), NULL, NULL);
+static Graph *live_part(Graph *graph) {
+  return graph_supersede(graph, graph_rewrite(graph, sharing_graph(graph->arena), NULL, NULL));
 }
 
 static ProgramPlan *start_program(const Plan *plan, const Graph *graph) {
   ProgramPlan *program = NEW(plan->net->arena, ProgramPlan);
   program->prepare = program->execute =
       (Routine){.arena = plan->net->arena, .target = plan->target, .net = plan->net};
-  Graph *prepare = NULL;
-  program->execute.graph = live_part(
-      hoist_prepared(live_part(wrap_operands(graph, plan->target)), plan->net, plan->target, &prepare));
+  Graph *wrapped = live_part(wrap_operands(graph, plan->target)), *prepare = NULL;
+  program->execute.graph =
+      live_part(graph_supersede(wrapped, hoist_prepared(wrapped, plan->net, plan->target, &prepare)));
   program->prepare.graph = live_part(prepare);
   return program;
 }
@@ -72,7 +72,7 @@ static void place_states(Planner *planner) {
 static int64_t plan_routine(const Planner *planner, Routine *routine, int64_t start) {
   routine->state_buffers = planner->state_buffers;
   choose_orders(routine, planner->orders);
-  routine->graph = split_reductions(routine);
+  routine->graph = graph_supersede(routine->graph, split_reductions(routine));
   choose_orders(routine, planner->orders);
   choose_storage(routine);
   form_steps(routine);

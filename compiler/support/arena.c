@@ -15,6 +15,7 @@ typedef struct Chunk {
 
 struct Arena {
   Chunk *newest;
+  Arena *youngest_child, *older_sibling;
 };
 
 static void *allocate_or_exit(size_t bytes) {
@@ -30,12 +31,24 @@ Arena *arena_create(void) {
   return allocate_or_exit(sizeof(Arena));
 }
 
-void arena_destroy(Arena *arena) {
+Arena *arena_create_within(Arena *parent) {
+  Arena *arena = NEW(parent, Arena);
+  arena->older_sibling = parent->youngest_child;
+  return parent->youngest_child = arena;
+}
+
+void arena_clear(Arena *arena) {
+  for (; arena->youngest_child; arena->youngest_child = arena->youngest_child->older_sibling)
+    arena_clear(arena->youngest_child);
   while (arena->newest) {
     Chunk *older = arena->newest->older;
     free(arena->newest);
     arena->newest = older;
   }
+}
+
+void arena_destroy(Arena *arena) {
+  arena_clear(arena);
   free(arena);
 }
 

@@ -13,6 +13,10 @@ typedef struct Arena Arena;
 Arena *arena_create(void);
 void arena_destroy(Arena *arena);
 
+// An arena that is destroyed with its parent, and whose memory may be given back sooner.
+Arena *arena_create_within(Arena *parent);
+void arena_clear(Arena *arena);
+
 // Returns zeroed memory. Running out of it ends the process with a message and status 1.
 void *arena_allocate(Arena *arena, size_t bytes) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *data, size_t bytes) __attribute__((returns_nonnull));
