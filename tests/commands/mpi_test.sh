@@ -84,17 +84,49 @@ test_a_fault_in_one_process_stops_all() {
   [ "$(grep -c '^error' stderr)" = 1 ] && [ ! -e w.safetensors ]
 }
 
-# A stopped process is one that the launcher cannot tell from a slow one.
+# spoil_a_run SIGNAL LAUNCHER...: starts a long run, and sends the signal to its second process.
+spoil_a_run() {
+  rm -f w.safetensors
+  "${@:2}" -n 2 bash -c 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec "$@"' - \
+    "$common/team" train $data --steps 100000000 --save-every 0.1 --save w.safetensors 2>stderr &
+  timeout 30 bash -c 'until [ -e w.safetensors ]; do sleep 0.1; done'
+  kill -"$1" "$(cat pid1)"
+  local began=$SECONDS
+  wait $! && fail "the run succeeded"
+  ((SECONDS - began < 10)) || fail "the run took $((SECONDS - began)) s to end"
+  "$common/team" eval $data --weights w.safetensors
+}
+
+# A launcher cannot tell a stopped process from a slow one.
 test_a_process_that_stops_answering_ends_the_run() {
   build team --mpi
   make_data 45
-  local run=("$common/team" train $data --steps 100000000 --save-every 0.1 --save w.safetensors)
-  NETC_PATIENCE=2 launch -n 1 "${run[@]}" : -n 1 bash -c 'echo $$ >pid; exec "$@"' - "${run[@]}" 2>stderr &
-  timeout 30 bash -c 'until [ -e w.safetensors ]; do sleep 0.1; done'
-  kill -STOP "$(cat pid)"
-  wait $! && fail "the run succeeded"
+  NETC_PATIENCE=2 spoil_a_run STOP launch
   expect_text stderr "has not answered for 2 s"
-  "$common/team" eval $data --weights w.safetensors
+}
+
+test_a_signal_to_one_process_makes_all_save_and_stop() {
+  build team --mpi
+  make_data 45
+  spoil_a_run TERM launch
+  expect_text stderr "error: interrupted; to go on"
+}
+
+across_hosts() {
+  timeout 60 unshare --map-root-user --net "$root/tests/commands/two_hosts.sh" "$@"
+}
+
+test_two_hosts_match_one_and_end_together() {
+  needs ip nsenter
+  unshare --map-root-user --net ip link add near type veth peer name far || skip "no network namespaces"
+  build team --mpi
+  build batch16 -D batch=16
+  make_data 45
+  [ "$(across_hosts -n 2 hostname | grep -c '^far$')" = 1 ]
+  "$common/batch16" train $data --epochs 3 --save one.safetensors
+  across_hosts -n 4 "$common/team" train $data --epochs 3 --save all.safetensors
+  expect_same_numbers <(weights_of one.safetensors) <(weights_of all.safetensors)
+  spoil_a_run KILL across_hosts
 }
 
 run_tests "$@"
