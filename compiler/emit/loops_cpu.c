@@ -1,4 +1,5 @@
 // A block is one k and one part of the loop. The lanes are the innermost loop, which the compiler vectorises.
+#include <assert.h>
 #include <inttypes.h>
 
 #include "emit/loops.h"
@@ -41,6 +42,7 @@ static void write_lanes(Printer *printer, const Pass *pass, const char **totals,
                checks ? "" : "NETC_SIMD ", printer->kernel->sweep.lanes);
   define_scalars(printer, pass->roots, 0);
   EACH (reduction, pass->reductions) {
+    assert(totals);
     const char *total = arena_printf(printer->arena, "%s[%s]", totals[reduction_at], spell_lane(printer));
     write_statement(printer->out, "%s",
                     reduction_step(printer, reduction, total, spell(printer, reduction->operands[0])));

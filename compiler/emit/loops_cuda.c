@@ -1,4 +1,5 @@
 // Threads lie side by side along the lanes' variable. Each takes one k, and every so-many-th r of its part.
+#include <assert.h>
 #include <inttypes.h>
 
 #include "emit/loops.h"
@@ -109,6 +110,7 @@ static void write_lanes(const Loops *loops, const Pass *pass, const char **total
     open_lanes(loops);
   define_scalars(printer, pass->roots, 0);
   EACH (reduction, pass->reductions) {
+    assert(totals);
     const char *total = arena_printf(printer->arena, "%s[%s]", totals[reduction_at], spell_lane(printer));
     write_statement(loops->out, "%s",
                     reduction_step(printer, reduction, total, spell(printer, reduction->operands[0])));

@@ -2,6 +2,8 @@
 // constants. Layers chain where nothing else reads what passes between them.
 #include "passes/chains.h"
 
+#include <assert.h>
+
 #include "cuda/chain/sizes.h"
 #include "graph/chain.h"
 #include "reverse/reverse.h"
@@ -189,6 +191,7 @@ static Layer *form_chain(const Finder *finder, Layer *layer) {
     if (layer->bias)
       PUSH(finder->arena, operands, layer->bias);
   }
+  assert(end);
   end->op = OP_CHAIN;
   end->attr = (Attributes){.chain = chain};
   end->operands = operands.items;

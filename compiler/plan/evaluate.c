@@ -1,5 +1,7 @@
 #include "plan/evaluate.h"
 
+#include <assert.h>
+
 #include "plan/index.h"
 
 // An element of a tensor. Where the guard fails the coordinates may be out of range, and the value is unused.
@@ -305,8 +307,10 @@ static const Scalar *evaluate_stored(Evaluator *evaluator, const Node *node, con
 
 static const Scalar *evaluate(Evaluator *evaluator, const Node *node, const Place *place) {
   int key[2 + MAX_RANK] = {node->id, place->guard->id};
-  for (int axis = 0; axis < node->shape.rank; axis++)
+  for (int axis = 0; axis < node->shape.rank; axis++) {
+    assert(place->along[axis]);
     key[2 + axis] = place->along[axis]->id;
+  }
   void **slot = map_slot(evaluator->scalars->arena, &evaluator->known, key,
                          (2 + (size_t)node->shape.rank) * sizeof *key);
   if (!*slot) {

@@ -1,5 +1,7 @@
 // Spreads a kernel over a GPU: wide loads, enough of them in flight, and enough blocks for every processor.
 #include "plan/index.h"
+#include <assert.h>
+
 #include "plan/kernel.h"
 
 enum {
@@ -71,6 +73,7 @@ static void shape_columns(Grid *grid, int64_t columns, int64_t lanes) {
 
 static void shape_map(Grid *grid, int64_t columns, int64_t rows) {
   grid->width = best_width(columns, THREADS);
+  assert(grid->width > 0);
   grid->height = THREADS / grid->width;
   int64_t across = columns / grid->width, turns = 1;
   while (turns < (columns > 1 ? MAX_TURNS : MAX_TURNS / 2) &&

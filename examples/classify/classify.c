@@ -1,6 +1,7 @@
 // Names the garment in each 28x28 PGM picture: classify shoe.pgm ...
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "fashion.h"
 
@@ -8,21 +9,23 @@ static const char *const garments[FASHION_LOGITS_PER_ROW] = {
     "T-shirt", "trousers", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot"};
 
 // The next number of a PGM header, which may follow comments.
-static int read_number(FILE *file) {
-  int number = -1;
-  for (char mark[2]; fscanf(file, " %1[#]", mark) == 1;)
+static long read_number(FILE *file) {
+  char word[8];
+  while (fscanf(file, " %1[#]", word) == 1)
     while (!feof(file) && !ferror(file) && getc(file) != '\n')
       continue;
-  return fscanf(file, "%5d", &number) == 1 ? number : -1;
+  return fscanf(file, "%7[0-9]", word) == 1 ? strtol(word, NULL, 10) : -1;
 }
 
 static bool read_picture(const char *path, uint8_t pixels[FASHION_IMAGE_PER_ROW]) {
   FILE *file = fopen(path, "rb");
   if (!file)
     return false;
-  const bool is_read = getc(file) == 'P' && getc(file) == '5' && read_number(file) == FASHION_IMAGE_DIM3 &&
-                       read_number(file) == FASHION_IMAGE_DIM2 && read_number(file) == 255 &&
-                       getc(file) != EOF && fread(pixels, FASHION_IMAGE_PER_ROW, 1, file) == 1;
+  bool is_read = getc(file) == 'P';
+  const long header[] = {5, FASHION_IMAGE_DIM3, FASHION_IMAGE_DIM2, 255}; // kind, width, height, white
+  for (int at = 0; at < 4; at++)
+    is_read = is_read && read_number(file) == header[at];
+  is_read = is_read && getc(file) != EOF && fread(pixels, FASHION_IMAGE_PER_ROW, 1, file) == 1;
   fclose(file);
   return is_read;
 }

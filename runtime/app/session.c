@@ -13,13 +13,15 @@ static const char classes_key[] = "netc.classes";
 static bool check_program(const netc_session *session) {
   static const char *const needs[NETC_PROGRAM_COUNT] = {
       [NETC_PREDICT] = "an output",
+      [NETC_INIT] = "a build that does not have both --weights and --inference",
       [NETC_EVALUATE] = "a loss or a metric, and a build without --inference",
       [NETC_GRADIENTS] = "a loss, and a build without --inference",
       [NETC_TRAIN] = "a loss, an optimizer, and a build without --inference",
   };
   const netc_program_kind kind = session->arguments->kind;
   const netc_program *program = &netc_description.programs[kind];
-  return kind == NETC_INIT || (program->execute && program->result_count) ||
+  return (kind == NETC_INIT && (program->execute || !netc_has_baked_weights())) ||
+         (program->execute && program->result_count) ||
          NETC_REFUSE(session->problem, "the net %s cannot do this: it needs %s", netc_description.name,
                      needs[kind]);
 }
