@@ -40,7 +40,8 @@ bool netc_engine_try(netc_run *run, const netc_call *call, netc_engine *engine) 
     cudaGetLastError();
     cudaError_t error = cudaStreamSynchronize(netc_cuda_stream(run));
     if (error != cudaSuccess)
-      netc_cuda_fail(run, NETC_ERROR_DEVICE, "%s engine %lld failed on a %s: %s", engine->family->name,
+      netc_cuda_fail(run, NETC_ERROR_DEVICE,
+                     "%s engine %lld failed on a %s: %s; NETC_ENGINES=plain avoids it", engine->family->name,
                      (long long)engine->recipe.words[0], call->operation, cudaGetErrorString(error));
     else if (has_started)
       return true;

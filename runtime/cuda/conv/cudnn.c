@@ -46,19 +46,21 @@ static cudnnBackendDescriptor_t describe_tensor(netc_cudnn_builder *builder, con
                            strides);
 }
 
-// Several amounts give the right size, and the most engines take the same as before the axis.
-static int64_t pad_after(const netc_convolution *conv, int axis) {
-  int64_t reach =
-      (conv->out[axis] - 1) * conv->stride[axis] + (conv->kernel[axis] - 1) * conv->dilation[axis] + 1;
-  int64_t least = reach - conv->pad[axis] - conv->in[axis], most = least + conv->stride[axis] - 1;
-  return conv->pad[axis] < least ? least : conv->pad[axis] > most ? most : conv->pad[axis];
+// cuDNN accepts more than its engines get right: some ignore a different padding after an axis, and some fail
+// on the card where a window lies wholly in the padding.
+static bool is_usual(const netc_convolution *conv, int axis) {
+  int64_t reach = (conv->kernel[axis] - 1) * conv->dilation[axis] + 1,
+          room = conv->in[axis] + 2 * conv->pad[axis] - reach;
+  return conv->pad[axis] >= 0 && conv->pad[axis] < reach && room >= 0 &&
+         room / conv->stride[axis] + 1 == conv->out[axis] &&
+         (conv->stride[axis] == 1 || conv->dilation[axis] == 1);
 }
 
 static cudnnBackendDescriptor_t describe_window(netc_cudnn_builder *builder, const netc_convolution *conv) {
   int first = first_axis(conv);
-  int64_t axes = 3 - first, after[3] = {pad_after(conv, 0), pad_after(conv, 1), pad_after(conv, 2)};
-  for (int axis = first; axis < 3; axis++)
-    builder->is_refused |= conv->pad[axis] < 0 || after[axis] < 0;
+  int64_t axes = 3 - first;
+  for (int axis = 0; axis < 3; axis++)
+    builder->is_refused |= !is_usual(conv, axis);
   cudnnDataType_t sum_type = NETC_CUDNN_REAL;
   cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
   return NETC_CUDNN_MAKE(
@@ -67,7 +69,7 @@ static cudnnBackendDescriptor_t describe_window(netc_cudnn_builder *builder, con
       {CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1, &mode},
       {CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, 1, &axes},
       {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, axes, conv->pad + first},
-      {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, axes, after + first},
+      {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, axes, conv->pad + first},
       {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, axes, conv->dilation + first},
       {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, axes, conv->stride + first});
 }

@@ -59,19 +59,14 @@ static bool is_allowed(cudnnBackendNumericalNote_t note) {
   }
 }
 
-// Unless it says otherwise, an engine's relu may turn NaN into zero.
-static bool has_right_numerics(netc_cudnn_builder *builder, const netc_call *call,
-                               cudnnBackendDescriptor_t engine) {
+static bool has_right_numerics(netc_cudnn_builder *builder, cudnnBackendDescriptor_t engine) {
   cudnnBackendNumericalNote_t notes[MOST_NOTES];
   int count =
       get(builder, engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, MOST_NOTES, notes);
-  bool passes_nan = !call->rectifies;
-  for (int i = 0; i < count; i++) {
+  for (int i = 0; i < count; i++)
     if (!is_allowed(notes[i]))
       return false;
-    passes_nan |= notes[i] == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP;
-  }
-  return passes_nan;
+  return true;
 }
 
 static bool is_compiled_at_run_time(netc_cudnn_builder *builder, cudnnBackendDescriptor_t engine) {
@@ -100,6 +95,15 @@ static netc_recipe read_recipe(netc_cudnn_builder *builder, cudnnBackendDescript
   return recipe;
 }
 
+// The engines with this knob hand a workspace to cuBLAS, which then splits sums and rounds their parts to 16
+// bits. No note says so.
+static bool rounds_parts(const netc_recipe *recipe) {
+  for (int i = 0; i < recipe->words[1]; i++)
+    if (recipe->words[2 + 2 * i] == CUDNN_KNOB_TYPE_WORKSPACE && recipe->words[3 + 2 * i])
+      return sizeof(netc_narrow) == 2;
+  return false;
+}
+
 static cudnnBackendDescriptor_t make_plan(netc_cudnn_builder *builder, cudnnHandle_t handle,
                                           cudnnBackendDescriptor_t config, const netc_call *call) {
   cudnnBackendDescriptor_t plan =
@@ -125,9 +129,11 @@ static void consider(Search *search, cudnnBackendDescriptor_t config) {
   cudnnBackendDescriptor_t engine;
   get_descriptors(builder, config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1, &engine);
   bool is_compiled = is_compiled_at_run_time(builder, engine);
-  if (!has_right_numerics(builder, search->call, engine) || (is_compiled && !search->compiled_left))
+  if (!has_right_numerics(builder, engine) || (is_compiled && !search->compiled_left))
     return;
   netc_recipe recipe = read_recipe(builder, config, engine);
+  if (rounds_parts(&recipe))
+    return;
   for (int i = 0; i < search->count; i++)
     if (memcmp(&search->recipes[i], &recipe, sizeof recipe) == 0)
       return;
