@@ -4,6 +4,9 @@
 
 #include "plan/stages.h"
 
+// Placing takes quadratic time, so a huge net's temporaries go in groups, each above the last.
+enum { GROUP_SIZE = 4096 };
+
 typedef struct {
   Buffer *buffer;
   const Step *first;
@@ -56,9 +59,8 @@ static void place(Life *life, Life **placed, int count, int64_t start) {
   placed[count] = life;
 }
 
-int64_t place_temporaries(Routine *routine, int64_t start) {
-  int count = routine->temporaries.count;
-  Life *lives = find_lives(routine), **placed = NEW_ARRAY(routine->arena, Life *, count);
+static int64_t place_group(Arena *arena, Life *lives, int count, int64_t start) {
+  Life **placed = NEW_ARRAY(arena, Life *, count);
   qsort(lives, (size_t)count, sizeof *lives, compare_sizes);
   int64_t end = start;
   for (int at = 0; at < count; at++) {
@@ -66,4 +68,11 @@ int64_t place_temporaries(Routine *routine, int64_t start) {
     end = max64(end, round_up(lives[at].buffer->offset + lives[at].buffer->bytes, NETC_ALIGNMENT));
   }
   return end;
+}
+
+int64_t place_temporaries(Routine *routine, int64_t start) {
+  Life *lives = find_lives(routine);
+  for (int done = 0, count = routine->temporaries.count; done < count; done += GROUP_SIZE)
+    start = place_group(routine->arena, lives + done, (int)min64(count - done, GROUP_SIZE), start);
+  return start;
 }
