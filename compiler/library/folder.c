@@ -82,8 +82,7 @@ static void remove_leftovers(const Delivery *delivery) {
     if (file && file->is_taken)
       continue;
     unlink(join_path(arena, delivery->folder, name));
-    for (const char *parent = folder_of(arena, name); strlen(parent) > 1;
-         parent = folder_of(arena, parent))
+    for (const char *parent = folder_of(arena, name); strlen(parent) > 1; parent = folder_of(arena, parent))
       rmdir(join_path(arena, delivery->folder, parent)); // where that has left it empty
   }
 }

@@ -123,7 +123,7 @@ static Tensor *call_layer(Importer *in, const Recurrence *layer) {
   for (int at = 0; at < count; at++)
     list = with_argument(in, list, "%s", refer(in, layer->weights[at].tensor));
   return call_tensor(in, shape, resets_first ? "gru_reset_first" : call.function, layer->x,
-                     with_argument(in, call.arguments, "weights=[%s]", list));
+                     with_argument(in, call.arguments, "weights=[%s]", list ? list : ""));
 }
 
 // The last states are later results of the call. The second can be named only if the first is.

@@ -21,7 +21,8 @@ static Dependence dependence_of(const Hoister *hoister, const Node *node) {
     const State *state = node->attr.state;
     return state->role == ROLE_WEIGHT && !hoister->assigns[state->slot] ? DEPENDS_ON_WEIGHTS : DEPENDS_ON_RUN;
   }
-  if (node->op == OP_INPUT || node->op == OP_CHECK || node->op == OP_ALL_REDUCE || node_kind(node) == KIND_EFFECT)
+  if (node->op == OP_INPUT || node->op == OP_CHECK || node->op == OP_ALL_REDUCE ||
+      node_kind(node) == KIND_EFFECT)
     return DEPENDS_ON_RUN;
   Dependence most = DEPENDS_ON_NOTHING;
   for (int at = 0; at < node->operand_count; at++)
