@@ -85,6 +85,27 @@ const char *kernel_function(Functions *functions, const Step *step, Names *names
   return name;
 }
 
+const char *epilogue_function(Functions *functions, const Step *step, Names *names) {
+  Arena *arena = functions->arena;
+  const char *name;
+  if (!name_text(functions, anonymous_text(functions, arena, step->epilogue), "epilogue", step, &name))
+    return name;
+  Writer *out = open_function(functions, "cpu/loops.h");
+  Printer printer = start_printer(out, functions->target, step->epilogue, names);
+  const char *parameters = "const void *context, netc_range rows, netc_range columns";
+  write_statement(&functions->declarations, "void %s(%s);", name, parameters);
+  write_comment(out, "%s", step_summary(arena, step));
+  write_open(out, "void %s(%s)", name, parameters);
+  write_line(out, "void *const *buffers = context;");
+  BufferList buffers = kernel_parameters(arena, step->epilogue);
+  EACH (buffer, buffers)
+    write_line(out, "%s%s = %sbuffers[%d];", parameter_type(arena, step->epilogue, buffer),
+               parameter_name(&printer, buffer), buffer->region == REGION_NUMBER ? "(intptr_t)" : "", buffer_at);
+  write_cpu_loops(&printer);
+  write_close(out, "");
+  return name;
+}
+
 // ---- Bundles
 
 typedef struct {
@@ -183,7 +204,7 @@ bool call_is_wrapped(const Call *call) {
   return strstr(call->header, ".cuh");
 }
 
-static void need_header(Functions *functions, const char *header) {
+void need_header(Functions *functions, const char *header) {
   EACH (known, functions->headers)
     if (strcmp(known, header) == 0)
       return;

@@ -25,11 +25,15 @@ Functions start_functions(Arena *arena, const Target *target, const char *prefix
 
 // These return a name. `names` are those of the step's routine, which the parameters take.
 const char *kernel_function(Functions *functions, const Step *step, Names *names);
+const char *epilogue_function(Functions *functions, const Step *step, Names *names);
 const char *bundle_function(Functions *functions, const Step *step, Names *names);
 const char *call_descriptor(Functions *functions, const Step *step);
 
 // For a call that nvcc must compile: a function that takes the operands and results one by one.
 const char *call_wrapper(Functions *functions, const Step *step);
+
+// Has the declarations include a header under runtime/.
+void need_header(Functions *functions, const char *header);
 
 bool call_is_wrapped(const Call *call);
 

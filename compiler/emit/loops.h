@@ -7,7 +7,7 @@
 // Has `block`, the number of the thread's block within the kernel's grid.
 void write_cuda_loops(Printer *printer);
 
-// Has `run`.
+// Has `run`, or in an epilogue `rows` and `columns`.
 void write_cpu_loops(Printer *printer);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "emit/loops.h"
 
-enum { LOOP = VARIES_BY(VARIABLE_LOOP), LANE = VARIES_BY(VARIABLE_LANE) };
+enum { LOOP = VARIES_BY(VARIABLE_LOOP), LANE = VARIES_BY(VARIABLE_LANE), LEAST_SHARED_OPERATIONS = 300000 };
 
 static void write_position(const Printer *printer) {
   const Kernel *kernel = printer->kernel;
@@ -31,15 +31,26 @@ static void write_store(const Printer *printer, Store store, bool has_lanes) {
                     has_lanes ? " + lane" : "", value);
 }
 
-static void write_lanes(Printer *printer, const Pass *pass, const char **totals, bool has_lanes) {
-  bool checks = false;
+// The head of a loop over the lanes. Faults are raised one by one.
+static const char *lane_loop(const Printer *printer, bool checks) {
+  const Kernel *kernel = printer->kernel;
+  const char *macro = checks ? "NETC_EACH" : kernel->sweep.lanes % 16 && kernel->sweep.lanes > 4 ? "NETC_RAGGED" : "NETC_VECTORS";
+  return kernel->columns ? arena_printf(printer->arena, "%s(lane, columns.first, netc_end(columns))", macro)
+                         : arena_printf(printer->arena, "%s(lane, 0, %" PRId64 ")", macro, kernel->sweep.lanes);
+}
+
+static bool has_checks(const Pass *pass) {
   EACH (store, pass->stores)
-    checks |= store.fault;
+    if (store.fault)
+      return true;
+  return false;
+}
+
+static void write_lanes(Printer *printer, const Pass *pass, const char **totals, bool has_lanes) {
   define_scalars(printer, pass->roots, LANE);
   const char **scope = open_scope(printer);
   if (has_lanes)
-    write_open(printer->out, "%sfor (size_t lane = 0; lane < %" PRId64 "; lane++)",
-               checks ? "" : "NETC_SIMD ", printer->kernel->sweep.lanes);
+    write_open(printer->out, "%s", lane_loop(printer, has_checks(pass)));
   define_scalars(printer, pass->roots, 0);
   EACH (reduction, pass->reductions) {
     assert(totals);
@@ -54,16 +65,22 @@ static void write_lanes(Printer *printer, const Pass *pass, const char **totals,
   close_scope(printer, scope);
 }
 
+// Where the lanes' totals are combined, their number is a power of two, so that they can be halved.
+static int64_t count_totals(const Sweep *sweep) {
+  int64_t count = 1;
+  while (count < sweep->lanes)
+    count *= 2;
+  return sweep_is_along_rows(sweep) ? count : round_up(sweep->lanes, 16);
+}
+
 static void write_combination(Printer *printer, const Scalar *reduction, const char *totals) {
   const Sweep *sweep = &printer->kernel->sweep;
-  const char *first = arena_printf(printer->arena, "%s[0]", totals),
-             *each = arena_printf(printer->arena, "%s[lane]", totals);
+  const char *each = arena_printf(printer->arena, "%s[lane]", totals);
   bool combines = sweep_is_along_rows(sweep) && sweep->lanes > 1;
-  if (combines) {
-    write_line(printer->out, "for (size_t lane = 1; lane < %" PRId64 "; lane++)", sweep->lanes);
-    write_line(printer->out, "  %s", reduction_step(printer, reduction, first, each));
-  }
-  printer->spelled[reduction->id] = combines || sweep->lanes == 1 ? first : each;
+  if (combines)
+    write_line(printer->out, "NETC_HALVING(%" PRId64 ", %s)", count_totals(sweep),
+               reduction_step(printer, reduction, each, arena_printf(printer->arena, "%s[lane + half]", totals)));
+  printer->spelled[reduction->id] = combines || sweep->lanes == 1 ? arena_printf(printer->arena, "%s[0]", totals) : each;
 }
 
 static void write_pass(Printer *printer, int number) {
@@ -73,11 +90,12 @@ static void write_pass(Printer *printer, int number) {
   define_scalars(printer, pass.roots, LOOP | LANE);
   EACH (reduction, pass.reductions) {
     totals[reduction_at] = new_temporary(printer, "totals");
-    write_line(printer->out, "%s %s[%" PRId64 "];", value_type(reduction->type), totals[reduction_at], lanes);
+    write_line(printer->out, "%s %s[%" PRId64 "];", value_type(reduction->type), totals[reduction_at], count_totals(&printer->kernel->sweep));
     write_line(printer->out, "NETC_FILL(%s, %s);", totals[reduction_at], reduction_start(printer, reduction));
   }
   const char **scope = open_scope(printer);
-  write_open(printer->out, "for (size_t r = begin; r < end; r++)");
+  bool turns_are_lanes = lanes == 1 && !pass.reductions.count && !has_checks(&pass);
+  write_open(printer->out, "%s(r, begin, end)", turns_are_lanes ? "NETC_VECTORS" : "NETC_EACH");
   write_lanes(printer, &pass, totals, lanes > 1);
   write_close(printer->out, "");
   close_scope(printer, scope);
@@ -88,8 +106,16 @@ static void write_pass(Printer *printer, int number) {
 void write_cpu_loops(Printer *printer) {
   const Kernel *kernel = printer->kernel;
   define_tables(printer);
-  write_line(printer->out, "NETC_PARALLEL(run, %" PRId64 ")",
-             kernel->grid.blocks > 1 ? domain_count(&kernel->domain) * kernel->scalars.count : 0);
+  if (kernel->columns) {
+    write_line(printer->out, "const size_t begin = rows.first, end = netc_end(rows);");
+    write_pass(printer, 0);
+    return;
+  }
+  int64_t operations = domain_count(&kernel->domain) * kernel->scalars.count;
+  if (kernel->grid.blocks > 1 && operations >= LEAST_SHARED_OPERATIONS)
+    write_line(printer->out, "NETC_PARALLEL(run)");
+  else
+    write_line(printer->out, "(void)run;");
   write_open(printer->out, "for (size_t block = 0; block < %" PRId64 "; block++)", kernel->grid.blocks);
   write_position(printer);
   for (int pass = 0; pass < kernel->passes; pass++)

@@ -70,6 +70,21 @@ static void add_tensors(Host *host, Writer *list, const Access *accesses, int co
   }
 }
 
+// The last argument of a call in its form of cpu/fused.h.
+static const char *fusion_argument(Host *host, const Step *step) {
+  need_header(host->functions, "cpu/fused.h");
+  if (!step->epilogue)
+    return "(netc_fusion){.packed = true}";
+  Writer buffers = {.arena = host->arena};
+  BufferList parameters = kernel_parameters(host->arena, step->epilogue);
+  EACH (buffer, parameters)
+    write_text(&buffers, "%s%s%s", buffer_at ? ", " : "", buffer->region == REGION_NUMBER ? "(void *)" : "",
+               pointer_to(host, buffer));
+  return arena_printf(host->arena, "(netc_fusion){%s.epilogue = {%s, (const void *[]){%s}}}",
+                      step->call->node->attr.packed ? ".packed = true, " : "",
+                      epilogue_function(host->functions, step, &host->names), written(&buffers));
+}
+
 static void write_call(Host *host, const Step *step) {
   const Call *call = step->call;
   bool is_wrapped = call_is_wrapped(call);
@@ -81,6 +96,11 @@ static void write_call(Host *host, const Step *step) {
                             : written(&list);
   const char *workspace = step->workspace ? pointer_to(host, step->workspace) : "NULL";
   const char *descriptor = call_descriptor(host->functions, step);
+  if (step->epilogue || call->node->attr.packed) {
+    write_statement(host->out, "netc_fused_%s(run, &%s, %s, %s, %s);", op_table[call->node->op].name, descriptor,
+                    tensors, workspace, fusion_argument(host, step));
+    return;
+  }
   write_statement(host->out, "%s(run, &%s, %s, %s);",
                   is_wrapped ? call_wrapper(host->functions, step) : call->function, descriptor, tensors,
                   workspace);

@@ -33,7 +33,8 @@ const char *step_source(Arena *arena, const Step *step) {
 static void list_operations(const Step *step, bool *listed, Writer *list) {
   EACH (job, step->jobs)
     list_operations(job, listed, list);
-  ScalarList scalars = step->kernel ? step->kernel->scalars : (ScalarList){0};
+  const Kernel *kernel = step->kernel ? step->kernel : step->epilogue;
+  ScalarList scalars = kernel ? kernel->scalars : (ScalarList){0};
   if (step->call)
     write_text(list, "%s", op_table[step->call->node->op].name);
   EACH (scalar, scalars)

@@ -59,6 +59,7 @@ typedef struct {
   const double *table;
   const struct Chain *chain;
   ConvGeometry conv;
+  int64_t packed; // of a product: whether its second operand is an OP_PACK's result
   int64_t heads;
   int32_t causal, cell; // a flag, and a netc_cell
 } Attributes;

@@ -222,6 +222,7 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_CONV] = {.name = "conv", .kind = KIND_LIBRARY, .arity = 2},
     [OP_CONV_GRAD_DATA] = {.name = "conv_grad_data", .kind = KIND_LIBRARY, .arity = 2},
     [OP_CONV_GRAD_FILTER] = {.name = "conv_grad_filter", .kind = KIND_LIBRARY, .arity = 2},
+    [OP_PACK] = {.name = "pack", .kind = KIND_LIBRARY, .arity = 1},
     [OP_SCATTER] = {.name = "scatter", .kind = KIND_LIBRARY, .arity = 2},
     [OP_ALL_REDUCE] = {.name = "all_reduce", .kind = KIND_LIBRARY, .arity = 1},
     [OP_CHAIN] = {.name = "chain", .kind = KIND_LIBRARY},

@@ -9,7 +9,7 @@ static Graph *run_pass(Graph *graph, Rewrite *pass, const Target *target) {
 
 static Graph *optimize_graph(Graph *graph, const Target *target) {
   graph = run_pass(graph_supersede(graph, lower_sequences(graph, target)), NULL, target);
-  if (!target->unoptimized)
+  if (!target->unoptimized && target->device == DEVICE_CUDA)
     graph = run_pass(graph, expand_depthwise, target);
   graph = run_pass(graph, expand_reductions, target);
   if (!target->unoptimized && target->device == DEVICE_CUDA)

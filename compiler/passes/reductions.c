@@ -22,7 +22,7 @@ static Node *slice_cell(Graph *graph, Node *x, Axes axes, int64_t cell) {
   return x;
 }
 
-static Node *unroll_window(Graph *graph, Op op, Node *x, Axes axes) {
+static Node *unroll_window(Graph *graph, Op op, Node *x, Axes axes, const Target *target) {
   Op combine = op == OP_SUM ? OP_ADD : op == OP_MIN ? OP_MINIMUM : OP_MAXIMUM;
   Node *result = slice_cell(graph, x, axes, 0), *place = build_constant(graph, TYPE_INT, result->shape, 0);
   for (int64_t cell = 1; cell < shape_count_of(x->shape, axes); cell++) {
@@ -35,6 +35,8 @@ static Node *unroll_window(Graph *graph, Op op, Node *x, Axes axes) {
   }
   if (op != OP_ARGMAX)
     return result;
+  if (target->device == DEVICE_CPU)
+    return build_stored(graph, place, false);
   // A byte for each window is all that the backward pass then needs of the forward one.
   return build_cast(graph, build_stored(graph, build_cast(graph, place, TYPE_BYTE), false), TYPE_INT);
 }
@@ -91,7 +93,7 @@ Node *expand_reductions(Graph *graph, const Node *original, Node *const *operand
   if (op == OP_MEAN || op == OP_VARIANCE)
     return expand_moment(graph, op, operands[0], axes, context);
   if (is_small_window(operands[0], axes))
-    return unroll_window(graph, op, operands[0], axes);
+    return unroll_window(graph, op, operands[0], axes, context);
   return op == OP_ARGMAX ? expand_argmax(graph, operands[0], axes)
                          : build_reduce(graph, op, operands[0], axes);
 }

@@ -17,13 +17,14 @@ typedef enum {
   REGION_NUMBER  // no memory: the offset itself is passed
 } Region;
 
-typedef struct {
+typedef struct Buffer {
   const Node *node;   // what it holds; for a workspace, the call
   const State *state; // set where it lasts from one run to the next
   bool is_workspace;
   Storage storage;
   Region region;
   int64_t offset, bytes;
+  struct Buffer *replaces; // a temporary whose bytes it takes over, and which replaces none itself
 } Buffer;
 
 typedef LIST(Buffer *) BufferList;
@@ -38,7 +39,8 @@ typedef struct {
 static inline Storage storage_of(Type type, bool narrow, const Target *target) {
   if (type == TYPE_FLOAT)
     return narrow && target_is_narrow(target) ? STORAGE_NARROW : STORAGE_REAL;
-  return type == TYPE_INT ? STORAGE_INT : STORAGE_BYTE;
+  // A CPU's loops vectorise badly where they mix sizes.
+  return type == TYPE_INT || (type == TYPE_BOOL && target->device == DEVICE_CPU) ? STORAGE_INT : STORAGE_BYTE;
 }
 
 static inline int storage_bytes(Storage storage, const Target *target) {

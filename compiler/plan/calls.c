@@ -70,6 +70,7 @@ static void describe_matmul(Call *call) {
   call->descriptor = product_text(call->arena, &product);
   call->workspace_bytes = WORKSPACE(call, matmul, &product);
   call->flops = 2 * netc_product_terms(&product);
+  call->columns = product.n;
 }
 
 static Need channels_last(const Node *node, int at) {
@@ -77,7 +78,7 @@ static Need channels_last(const Node *node, int at) {
   return (Need){true, ARRANGE_CHANNELS_LAST};
 }
 
-static netc_convolution convolution_of(const Node *node) {
+netc_convolution convolution_of(const Node *node) {
   ConvShapes shapes = conv_shapes(node);
   const ConvGeometry *geometry = &node->attr.conv;
   netc_convolution conv = {.rows = shapes.x.dims[0],
@@ -102,6 +103,16 @@ static const char *triple(Arena *arena, const int64_t sizes[MAX_SPATIAL]) {
   return arena_printf(arena, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}", sizes[0], sizes[1], sizes[2]);
 }
 
+static const char *convolution_text(Arena *arena, netc_convolution conv) {
+  return arena_printf(
+      arena,
+      ".rows = %" PRId64 ", .channels = %" PRId64 ", .filters = %" PRId64 ", .groups = %" PRId64
+      ", .in = %s, .out = %s, .kernel = %s, .stride = %s, .pad = %s, .dilation = %s%s",
+      conv.rows, conv.channels, conv.filters, conv.groups, triple(arena, conv.in), triple(arena, conv.out),
+      triple(arena, conv.kernel), triple(arena, conv.stride), triple(arena, conv.pad),
+      triple(arena, conv.dilation), conv.per_row ? ", .per_row = true" : "");
+}
+
 static void describe_conv(Call *call) {
   Arena *arena = call->arena;
   Op op = call->node->op;
@@ -109,17 +120,40 @@ static void describe_conv(Call *call) {
   call->function = arena_printf(arena, "netc_%s", op_table[op].name);
   call->header = "core/library.h";
   call->descriptor_type = "netc_convolution";
-  call->descriptor = arena_printf(
-      arena,
-      ".rows = %" PRId64 ", .channels = %" PRId64 ", .filters = %" PRId64 ", .groups = %" PRId64
-      ", .in = %s, .out = %s, .kernel = %s, .stride = %s, .pad = %s, .dilation = %s%s",
-      conv.rows, conv.channels, conv.filters, conv.groups, triple(arena, conv.in), triple(arena, conv.out),
-      triple(arena, conv.kernel), triple(arena, conv.stride), triple(arena, conv.pad),
-      triple(arena, conv.dilation), conv.per_row ? ", .per_row = true" : "");
+  call->descriptor = convolution_text(arena, conv);
   call->workspace_bytes = op == OP_CONV             ? WORKSPACE(call, conv, &conv)
                           : op == OP_CONV_GRAD_DATA ? WORKSPACE(call, conv_grad_data, &conv)
                                                     : WORKSPACE(call, conv_grad_filter, &conv);
   call->flops = 2 * netc_conv_terms(&conv);
+  call->columns = op == OP_CONV_GRAD_FILTER ? 0 : call->node->shape.dims[1];
+}
+
+// A packed matrix must stay as it lies, whichever way round a product could read it.
+static Need product_operand(const Node *node, int at) {
+  return (Need){true, node->attr.packed && at == 1 ? ARRANGE_ROW_MAJOR : ARRANGE_MATRICES};
+}
+
+static Need weights_to_pack(const Node *node, int at) {
+  return (node->shape.rank == 2 ? matrices : channels_last)(node, at);
+}
+
+static void describe_pack(Call *call) {
+  Shape weights = call->node->operands[0]->shape;
+  bool is_matrix = weights.rank == 2;
+  call->function = is_matrix ? "netc_pack_matmul" : "netc_pack_conv";
+  call->header = "cpu/fused.h";
+  call->descriptor_type = is_matrix ? "netc_product" : "netc_convolution";
+  if (is_matrix) {
+    netc_product product = {.batches = 1, .m = 1, .n = weights.dims[1], .k = weights.dims[0]};
+    product.b = matrix_strides(&call->operands[0], 2, product.k, product.n);
+    call->descriptor = product_text(call->arena, &product);
+    return;
+  }
+  int64_t groups = call->node->attr.conv.groups;
+  netc_convolution conv = {.rows = 1, .channels = weights.dims[1] * groups, .filters = weights.dims[0], .groups = groups};
+  for (int at = 0, axis = weights.rank - MAX_SPATIAL; at < MAX_SPATIAL; at++, axis++)
+    conv.kernel[at] = axis >= 2 ? weights.dims[axis] : 1;
+  call->descriptor = convolution_text(call->arena, conv);
 }
 
 static Need narrow_rows(const Node *node, int at) {
@@ -160,10 +194,11 @@ static void describe_all_reduce(Call *call) {
 }
 
 static CallTable product_calls = {
-    [OP_MATMUL] = {matrices, matrices, describe_matmul},
+    [OP_MATMUL] = {product_operand, matrices, describe_matmul},
     [OP_CONV] = {channels_last, channels_last, describe_conv},
     [OP_CONV_GRAD_DATA] = {channels_last, channels_last, describe_conv},
     [OP_CONV_GRAD_FILTER] = {channels_last, channels_last, describe_conv},
+    [OP_PACK] = {weights_to_pack, weights_to_pack, describe_pack},
     [OP_SCATTER] = {narrow_rows, real_rows, describe_scatter},
     [OP_ALL_REDUCE] = {real_rows, real_rows, describe_all_reduce},
 };

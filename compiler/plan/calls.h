@@ -38,6 +38,7 @@ typedef struct {
   const char *tensors_type;    // where set, the operands and results are passed as one such struct
   int64_t workspace_bytes;
   double flops;
+  int64_t columns; // of the result, where the call has a form in cpu/fused.h
   bool syncs_grid; // whether its blocks wait for each other, so that no two such calls may run at once
 } Call;
 
@@ -53,6 +54,8 @@ const CallRow *call_row(Op op);
 
 // The size of a netc_narrow.
 size_t call_narrow_bytes(const Call *call);
+
+netc_convolution convolution_of(const Node *node);
 
 // A product's designated initialisers, except .workspace_bytes.
 const char *product_text(Arena *arena, const netc_product *product);

@@ -1,21 +1,41 @@
 // Spreads a kernel over a CPU: long runs of lanes for the vectoriser, and tasks that depend on the shapes
 // alone.
+#include "plan/index.h"
 #include "plan/kernel.h"
 
-enum { MAX_MAP_LANES = 1024, MAX_COLUMN_LANES = 256, MAX_ROW_LANES = 64, TASK_ELEMENTS = 16384 };
+enum {
+  VECTOR = 16, // the widest
+  LEAST_LANES = 4,
+  MAX_MAP_LANES = 1024,
+  MAX_COLUMN_LANES = 256,
+  ROW_LANES = 64, // whose sums stay in registers
+  MAX_ROW_LANES = 512,
+  TASK_ELEMENTS = 16384
+};
 
-static int64_t largest_divisor(int64_t number, int64_t limit) {
-  int64_t divisor = min64(number, limit);
-  while (number % divisor)
-    divisor--;
+// The largest divisor of the run that is a multiple of `unit`, up to the limit; or 0.
+static int64_t largest_divisor(int64_t run, int64_t unit, int64_t limit) {
+  int64_t divisor = min64(run, limit) / unit * unit;
+  while (divisor && run % divisor)
+    divisor -= unit;
   return divisor;
 }
 
-Sweep sweep_for_cpu(const Domain *domain, Survey survey) {
+// Whole vectors are best, and next the longest run, whose last vector matters least.
+static int64_t choose_lanes(int64_t run, int64_t limit, int64_t ragged_limit) {
+  int64_t lanes = largest_divisor(run, VECTOR, limit);
+  return lanes >= min64(run, 3 * VECTOR) ? lanes : largest_divisor(run, 1, ragged_limit);
+}
+
+Sweep sweep_for_cpu(const Kernel *kernel, Survey survey) {
+  const Domain *domain = &kernel->domain;
+  if (greatest_common_divisor(survey.run, survey.seams) >= LEAST_LANES)
+    survey.run = greatest_common_divisor(survey.run, survey.seams);
+  if (domain->reduced > 1 && domain_innermost(domain).reduced)
+    return (Sweep){*domain, choose_lanes(survey.run, ROW_LANES, MAX_ROW_LANES)};
   if (domain->reduced > 1)
-    return (Sweep){*domain, largest_divisor(survey.run, domain_innermost(domain).reduced ? MAX_ROW_LANES
-                                                                                         : MAX_COLUMN_LANES)};
-  int64_t lanes = largest_divisor(survey.run, MAX_MAP_LANES);
+    return (Sweep){*domain, choose_lanes(survey.run, MAX_COLUMN_LANES, MAX_MAP_LANES)};
+  int64_t lanes = kernel->columns ? kernel->columns : choose_lanes(survey.run, MAX_MAP_LANES, TASK_ELEMENTS);
   return sweep_of_map(domain_count(domain), lanes, lanes);
 }
 

@@ -39,6 +39,18 @@ static void note_period(Survey *survey, const Scalar *index) {
     survey->period = index->modulus;
 }
 
+// A concat's parts meet where a guard on the innermost coordinate changes. Returns a divisor of such places.
+static int64_t seam_of(const Scalar *within, Variable inner) {
+  const Scalar *index = within->operands[0];
+  int64_t seam = within->number;
+  if (index->kind == SCALAR_LINEAR && index->operand_count == 1 && index->factors[0] == 1) {
+    seam = greatest_common_divisor(seam, max64(index->number, -index->number));
+    index = index->operands[0];
+  }
+  bool is_innermost = is_digit_of(index, inner) ? index->number == 1 : index->kind == SCALAR_VARIABLE && index->number == inner;
+  return is_innermost ? seam : 0;
+}
+
 // Evaluates the kernel with one lane, and sees where its innermost variable is cut into coordinates.
 static Survey survey_kernel(const Routine *routine, const Kernel *kernel) {
   Arena *scratch = arena_create();
@@ -49,6 +61,8 @@ static Survey survey_kernel(const Routine *routine, const Kernel *kernel) {
   EACH (scalar, plain.scalars)
     if (is_digit_of(scalar, inner)) {
       survey.run = greatest_common_divisor(survey.run, scalar->number > 1 ? scalar->number : scalar->modulus);
+    } else if (scalar->kind == SCALAR_WITHIN) {
+      survey.seams = greatest_common_divisor(survey.seams, seam_of(scalar, inner));
     } else if (scalar->kind == SCALAR_LOAD || scalar->kind == SCALAR_PACK) {
       survey.has_narrow |= scalar->buffer->storage == STORAGE_NARROW;
       note_period(&survey, scalar->operands[0]);
@@ -94,7 +108,7 @@ void build_kernel(const Routine *routine, Kernel *kernel) {
   Survey survey = survey_kernel(routine, kernel);
   bool is_cuda = routine_is_cuda(routine);
   kernel->sweep = is_cuda ? sweep_for_cuda(&kernel->domain, survey, routine->target)
-                          : sweep_for_cpu(&kernel->domain, survey);
+                          : sweep_for_cpu(kernel, survey);
   evaluate_and_list(routine, routine->arena, kernel);
   summarize(routine->arena, kernel);
   kernel->grid = is_cuda ? grid_for_cuda(kernel) : grid_for_cpu(kernel);

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct Kernel {
   Domain domain;
   NodeList members; // the stored values that it computes
+  int64_t columns;  // of an epilogue on cpu: those of the product, which are its lanes
 
   // build_kernel sets the rest.
   Sweep sweep;
@@ -46,6 +47,7 @@ typedef struct Kernel {
 typedef struct {
   int64_t run;    // elements in a row that are neighbours in all that it reads
   int64_t period; // after which some operand repeats, or 0
+  int64_t seams;  // guards change only at multiples of this, or at 0 never
   bool has_narrow;
 } Survey;
 
@@ -53,7 +55,7 @@ void build_kernel(const Routine *routine, Kernel *kernel);
 
 // Each target decides how a kernel is swept, and then how it is spread over threads.
 Sweep sweep_for_cuda(const Domain *domain, Survey survey, const Target *target);
-Sweep sweep_for_cpu(const Domain *domain, Survey survey);
+Sweep sweep_for_cpu(const Kernel *kernel, Survey survey);
 Grid grid_for_cuda(const Kernel *kernel);
 Grid grid_for_cpu(const Kernel *kernel);
 

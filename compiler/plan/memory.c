@@ -37,7 +37,7 @@ static Life *find_lives(const Routine *routine) {
   EACH (step, routine->steps)
     EACH (buffer, step->buffers)
       if (buffer->region == REGION_ARENA && !buffer->state) {
-        Life *life = &lives[buffer->offset];
+        Life *life = &lives[(buffer->replaces ? buffer->replaces : buffer)->offset];
         life->first = life->first ? life->first : step;
         life->end[step->lane] = step->position + 1;
       }
@@ -63,10 +63,15 @@ static int64_t place_group(Arena *arena, Life *lives, int count, int64_t start) 
   Life **placed = NEW_ARRAY(arena, Life *, count);
   qsort(lives, (size_t)count, sizeof *lives, compare_sizes);
   int64_t end = start;
-  for (int at = 0; at < count; at++) {
-    place(&lives[at], placed, at, start);
+  for (int at = 0, placed_count = 0; at < count; at++) {
+    if (lives[at].buffer->replaces)
+      continue;
+    place(&lives[at], placed, placed_count++, start);
     end = max64(end, round_up(lives[at].buffer->offset + lives[at].buffer->bytes, NETC_ALIGNMENT));
   }
+  EACH (buffer, routine->temporaries)
+    if (buffer->replaces)
+      buffer->offset = buffer->replaces->offset;
   return end;
 }
 

@@ -2,6 +2,7 @@
 
 #include "plan/operands.h"
 #include "plan/stages.h"
+#include "plan/stages_cpu.h"
 
 typedef struct {
   Plan *plan;
@@ -20,10 +21,16 @@ static Graph *live_part(Graph *graph) {
   return graph_supersede(graph, graph_rewrite(graph, sharing_graph(graph->arena), NULL, NULL));
 }
 
+static bool is_optimized_cpu(const Target *target) {
+  return target->device == DEVICE_CPU && !target->unoptimized;
+}
+
 static ProgramPlan *start_program(const Plan *plan, const Graph *graph) {
   ProgramPlan *program = NEW(plan->net->arena, ProgramPlan);
   program->prepare = program->execute =
       (Routine){.arena = plan->net->arena, .target = plan->target, .net = plan->net};
+  if (is_optimized_cpu(plan->target))
+    graph = pack_weights(graph, plan->net);
   Graph *wrapped = live_part(wrap_operands(graph, plan->target)), *prepare = NULL;
   program->execute.graph =
       live_part(graph_supersede(wrapped, hoist_prepared(wrapped, plan->net, plan->target, &prepare)));
@@ -79,7 +86,11 @@ static int64_t plan_routine(const Planner *planner, Routine *routine, int64_t st
   bind_steps(routine);
   if (routine_is_cuda(routine) && !routine->target->unoptimized)
     bundle_steps(routine);
+  if (is_optimized_cpu(routine->target))
+    attach_epilogues(routine);
   schedule_steps(routine);
+  if (is_optimized_cpu(routine->target))
+    overwrite_in_place(routine);
   return place_temporaries(routine, start);
 }
 

@@ -53,6 +53,22 @@ static void find_dependences(Hoister *hoister, const Graph *graph) {
   }
 }
 
+static Hoister start_hoister(const Graph *graph, const Net *net) {
+  Hoister hoister = {.dependence = NEW_ARRAY(net->arena, Dependence, graph->nodes.count),
+                     .read_at_run = NEW_ARRAY(net->arena, bool, graph->nodes.count),
+                     .assigns = NEW_ARRAY(net->arena, const Node *, net->states.count)};
+  find_dependences(&hoister, graph);
+  return hoister;
+}
+
+bool *find_steady_nodes(const Graph *graph, const Net *net) {
+  Hoister hoister = start_hoister(graph, net);
+  bool *is_steady = NEW_ARRAY(net->arena, bool, graph->nodes.count);
+  EACH (node, graph->nodes)
+    is_steady[node->id] = hoister.dependence[node->id] != DEPENDS_ON_RUN;
+  return is_steady;
+}
+
 static bool is_narrow_copy(const Hoister *hoister, const Node *node) {
   return (node->op == OP_OPERAND || node->op == OP_STORED) && node->attr.slot &&
          target_is_narrow(hoister->target);
@@ -123,15 +139,12 @@ static void renew_shadows(const Hoister *hoister, Graph *graph) {
 
 Graph *hoist_prepared(const Graph *graph, Net *net, const Target *target, Graph **prepare) {
   Arena *arena = net->arena;
-  Hoister hoister = {.net = net,
-                     .target = target,
-                     .dependence = NEW_ARRAY(arena, Dependence, graph->nodes.count),
-                     .read_at_run = NEW_ARRAY(arena, bool, graph->nodes.count),
-                     .assigns = NEW_ARRAY(arena, const Node *, net->states.count),
-                     .shadows = NEW_ARRAY(arena, State *, net->states.count),
-                     .prepare = sharing_graph(arena),
-                     .in_prepare = NEW_ARRAY(arena, Node *, graph->nodes.count)};
-  find_dependences(&hoister, graph);
+  Hoister hoister = start_hoister(graph, net);
+  hoister.net = net;
+  hoister.target = target;
+  hoister.shadows = NEW_ARRAY(arena, State *, net->states.count);
+  hoister.prepare = sharing_graph(arena);
+  hoister.in_prepare = NEW_ARRAY(arena, Node *, graph->nodes.count);
   Graph *hoisted = graph_rewrite(graph, sharing_graph(arena), hoist, &hoister);
   renew_shadows(&hoister, hoisted);
   *prepare = hoister.prepare;

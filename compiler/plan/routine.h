@@ -30,6 +30,7 @@ struct Step {
   int position; // steps that it needs have lower ones; once scheduled, its index in Routine.steps
   struct Kernel *kernel;
   Call *call;
+  struct Kernel *epilogue; // on cpu, what the call runs on each block of its result
   StepList jobs; // kernels that do not need each other, bundled into one launch
   Origin origin;
   StepList needs;

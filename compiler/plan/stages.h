@@ -9,6 +9,9 @@ Graph *sharing_graph(Arena *arena);
 
 // ---- Graph to graph
 
+// A flag for each node: whether it stays the same from one run to the next, until the host changes a weight.
+bool *find_steady_nodes(const Graph *graph, const Net *net);
+
 // Moves what depends on the weights alone into *prepare, and has `graph` read it from new states.
 Graph *hoist_prepared(const Graph *graph, Net *net, const Target *target, Graph **prepare);
 

@@ -229,6 +229,14 @@ static void relieve_reordering(Chooser *chooser, const Node *copy) {
     store_chosen(chooser, x);
 }
 
+// On a CPU, each element of a concat costs what all its parts do.
+static void relieve_concat(Chooser *chooser, const Node *concat) {
+  for (int at = 0; at < concat->operand_count; at++)
+    if (chooser->efforts[concat->operands[at]->id].work > MAX_BROADCAST_WORK && is_large(concat))
+      store_chosen(chooser, concat->operands[at]);
+  chooser->efforts[concat->id] = effort_of(chooser, concat);
+}
+
 static void choose(Chooser *chooser, const Node *node) {
   Value *value = value_of(chooser->routine, node);
   Effort *effort = &chooser->efforts[node->id];
@@ -236,6 +244,8 @@ static void choose(Chooser *chooser, const Node *node) {
     relieve_reordering(chooser, node);
   if (node_kind(node) != KIND_LIBRARY && node->op != OP_FAULTED)
     *effort = effort_of(chooser, node);
+  if (node->op == OP_CONCAT && !routine_is_cuda(chooser->routine))
+    relieve_concat(chooser, node);
   for (int at = 0; node->op == OP_CONCAT && effort->loads > 2 * MAX_LOADS && at < node->operand_count; at++)
     if (chooser->efforts[node->operands[at]->id].loads > 1)
       store_chosen(chooser, node->operands[at]);

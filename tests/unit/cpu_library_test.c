@@ -76,7 +76,7 @@ static void fused_matmul(netc_run *run, const void *descriptor, const netc_real 
                          netc_real *c, void *workspace) {
   const netc_product *product = descriptor;
   netc_real *packed = poisoned(netc_packed_matmul_count(product) * sizeof *packed);
-  netc_pack_matmul(run, product, b, packed);
+  netc_pack_matmul(run, product, b, packed, NULL);
   netc_fused_matmul(run, product, a, packed, c, workspace,
                     (netc_fusion){true, {add_one, &(Result){c, product->n}}});
   take_one(c, product->batches * product->m * product->n);
@@ -87,7 +87,7 @@ static void fused_conv(netc_run *run, const void *descriptor, const netc_real *x
                        void *workspace) {
   const netc_convolution *shape = descriptor;
   netc_real *packed = poisoned(netc_packed_conv_count(shape) * sizeof *packed);
-  netc_pack_conv(run, shape, w, packed);
+  netc_pack_conv(run, shape, w, packed, NULL);
   netc_fused_conv(run, shape, x, packed, y, workspace,
                   (netc_fusion){true, {add_one, &(Result){y, shape->filters}}});
   take_one(y, shape->rows * netc_volume(shape->out) * shape->filters);
