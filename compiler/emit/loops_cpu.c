@@ -75,12 +75,14 @@ static int64_t count_totals(const Sweep *sweep) {
 
 static void write_combination(Printer *printer, const Scalar *reduction, const char *totals) {
   const Sweep *sweep = &printer->kernel->sweep;
-  const char *each = arena_printf(printer->arena, "%s[lane]", totals);
-  bool combines = sweep_is_along_rows(sweep) && sweep->lanes > 1;
-  if (combines)
-    write_line(printer->out, "NETC_HALVING(%" PRId64 ", %s)", count_totals(sweep),
-               reduction_step(printer, reduction, each, arena_printf(printer->arena, "%s[lane + half]", totals)));
-  printer->spelled[reduction->id] = combines || sweep->lanes == 1 ? arena_printf(printer->arena, "%s[0]", totals) : each;
+  if (!sweep_is_along_rows(sweep) || sweep->lanes == 1) {
+    printer->spelled[reduction->id] = arena_printf(printer->arena, "%s[%s]", totals, spell_lane(printer));
+    return;
+  }
+  printer->spelled[reduction->id] = new_temporary(printer, "total");
+  write_line(printer->out, "const %s %s = netc_%sfold(NETC_%s, %s, %" PRId64 ");", value_type(reduction->type),
+             spell(printer, reduction), reduction->type == TYPE_FLOAT ? "" : "int_",
+             reduction->op == OP_SUM ? "SUM" : reduction->op == OP_MAX ? "MAX" : "MIN", totals, count_totals(sweep));
 }
 
 static void write_pass(Printer *printer, int number) {

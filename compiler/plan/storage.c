@@ -225,7 +225,7 @@ static void relieve_reordering(Chooser *chooser, const Node *copy) {
   const Node *x = node_beneath_views(copy->operands[0]);
   while (x->op == OP_OPERAND && !is_leaf(chooser->routine, x))
     x = node_beneath_views(x->operands[0]);
-  if (chooser->efforts[x->id].loads > 2 && is_large(x))
+  if (chooser->efforts[x->id].loads > 2 && (is_large(x) || !routine_is_cuda(chooser->routine)))
     store_chosen(chooser, x);
 }
 

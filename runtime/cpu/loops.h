@@ -4,7 +4,7 @@
 
 // These passes turn the choices in a formula into branches that GCC can no longer vectorise.
 #ifndef __clang__
-#pragma GCC optimize("no-tree-pre", "no-thread-jumps", "no-tree-sink", "no-trapping-math")
+#pragma GCC optimize("no-tree-pre", "no-code-hoisting", "no-thread-jumps", "no-tree-sink", "no-trapping-math")
 #endif
 
 #include "../core/scalar.h"
@@ -36,19 +36,19 @@
 #define NETC_RAGGED NETC_VECTORS
 #endif
 
-// Runs a statement that takes lane + half into lane, for each half of `count` lanes down to one. Each size has
-// a loop of its own, and so vectors of its own.
-#define NETC_FOLD(size, count, ...)                                                                          \
-  for (size_t lane = 0, half = size; half < (count) && lane < half; lane++)                                  \
-  __VA_ARGS__
-#define NETC_FOLD_THRICE(size, ...)                                                                          \
-  NETC_FOLD(4 * size, __VA_ARGS__) NETC_FOLD(2 * size, __VA_ARGS__) NETC_FOLD(size, __VA_ARGS__)
-#define NETC_HALVING(...)                                                                                    \
-  NETC_FOLD_THRICE(64, __VA_ARGS__) NETC_FOLD_THRICE(8, __VA_ARGS__) NETC_FOLD_THRICE(1, __VA_ARGS__)
-
 #define NETC_FILL(array, value)                                                                              \
   for (size_t at = 0; at < sizeof(array) / sizeof *(array); at++)                                            \
   (array)[at] = (value)
+
+// A choice that is the same for all the lanes. Compilers would make a branch of it, and not vectorise.
+NETC_INLINE netc_real netc_pick(bool condition, netc_real yes, netc_real no) {
+  union {
+    netc_real real;
+    NETC_BY_TYPE(int32_t, int64_t) bits;
+  } first = {yes}, second = {no}, mask = {.bits = -(int)condition};
+  first.bits = (first.bits & mask.bits) | (second.bits & ~mask.bits);
+  return first.real;
+}
 
 static inline size_t netc_least(size_t a, size_t b) {
   return a < b ? a : b;
@@ -58,6 +58,44 @@ static inline size_t netc_least(size_t a, size_t b) {
 static inline void netc_check(bool holds, int32_t *fault, int32_t number) {
   if (!holds && !__atomic_load_n(fault, __ATOMIC_RELAXED))
     __atomic_store_n(fault, number, __ATOMIC_RELAXED);
+}
+
+// ---- Combining the lanes' totals, whose number is a power of two. The order is the same on every processor.
+
+typedef enum { NETC_SUM, NETC_MAX, NETC_MIN } netc_reduction;
+
+NETC_INLINE netc_vector netc_combine(netc_reduction reduction, netc_vector a, netc_vector b) {
+  if (reduction == NETC_SUM)
+    return a + b;
+  netc_lane_mask wins = (netc_lane_mask)((reduction == NETC_MAX ? b > a : b < a) | (b != b));
+  return (netc_vector)(((netc_lane_mask)b & wins) | ((netc_lane_mask)a & ~wins));
+}
+
+#define NETC_PARTNER(lane, span) (((lane) ^ (span)) % NETC_LANES)
+#define NETC_FOLD_LANES(span)                                                                                \
+  if (span < NETC_LANES && span < count)                                                                     \
+  all = netc_combine(reduction, all, NETC_SHUFFLE(all, all, NETC_PARTNER, span))
+
+NETC_INLINE netc_real netc_fold(netc_reduction reduction, netc_real *totals, int count) {
+  NETC_UNROLLED (int half = count / 2; half >= NETC_LANES; half /= 2)
+    NETC_UNROLLED (int at = 0; at < half; at += NETC_LANES)
+      netc_put_vector(totals + at,
+                      netc_combine(reduction, netc_vector_at(totals + at), netc_vector_at(totals + at + half)));
+  netc_vector all = netc_lanes_at(totals, count);
+  NETC_FOLD_LANES(8);
+  NETC_FOLD_LANES(4);
+  NETC_FOLD_LANES(2);
+  NETC_FOLD_LANES(1);
+  return all[0];
+}
+
+NETC_INLINE int32_t netc_int_fold(netc_reduction reduction, const int32_t *totals, int count) {
+  int32_t all = totals[0];
+  for (int at = 1; at < count; at++)
+    all = reduction == NETC_SUM   ? netc_int_add(all, totals[at])
+          : reduction == NETC_MAX ? netc_int_maximum(all, totals[at])
+                                  : netc_int_minimum(all, totals[at]);
+  return all;
 }
 
 #endif
