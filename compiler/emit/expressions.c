@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/index.h"
+
 enum { MAX_INLINE_OPERATIONS = 3 };
 
 static bool has_buffer(BufferList list, const Buffer *buffer) {
@@ -19,7 +21,8 @@ static bool is_atom(const Kernel *kernel, const Scalar *scalar) {
   if (scalar->kind == SCALAR_ELEMENT)
     return !has_buffer(kernel->writes, scalar->operands[0]->buffer);
   return scalar->kind == SCALAR_CONSTANT || scalar->kind == SCALAR_VARIABLE ||
-         scalar->kind == SCALAR_ARGUMENT || (scalar->kind == SCALAR_LINEAR && scalar->operand_count == 0);
+         scalar->kind == SCALAR_ARGUMENT || (scalar->kind == SCALAR_LINEAR && scalar->operand_count == 0) ||
+         index_is_displaced(scalar);
 }
 
 static bool can_be_inline(const Scalar *scalar) {
@@ -221,6 +224,9 @@ static const char *spell_apply(const Printer *printer, const Scalar *scalar) {
 
 const char *spell_address(const Printer *printer, const Buffer *buffer, const Scalar *index) {
   const char *name = parameter_name(printer, buffer);
+  if (index_is_displaced(index))
+    return arena_printf(printer->arena, "%s + %s %c %lld", name, spell_operand(printer, index->operands[0]),
+                        index->number < 0 ? '-' : '+', llabs(index->number));
   return index->least == 0 && index->most == 0
              ? name
              : arena_printf(printer->arena, "%s + %s", name, spell_operand(printer, index));

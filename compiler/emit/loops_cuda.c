@@ -19,6 +19,8 @@ typedef struct {
   int64_t lanes;
   bool along_rows;
   Threads kept, loop;
+  const char *block; // its number, in the order of the elements
+  bool is_one_turn;
   bool has_idle; // threads without a k, which only take part in barriers
 } Loops;
 
@@ -40,14 +42,15 @@ static Loops start_loops(Printer *printer) {
     down.own =
         grid->width > 1 ? arena_printf(printer->arena, "threadIdx.x / %" PRId64, grid->width) : "threadIdx.x";
   bool along_rows = sweep_is_along_rows(&kernel->sweep);
-  Loops loops = {printer,
-                 printer->out,
-                 grid,
-                 kernel->sweep.lanes,
-                 along_rows,
-                 along_rows ? down : across,
-                 along_rows ? across : down,
-                 false};
+  Loops loops = {.printer = printer,
+                 .out = printer->out,
+                 .grid = grid,
+                 .lanes = kernel->sweep.lanes,
+                 .along_rows = along_rows,
+                 .kept = along_rows ? down : across,
+                 .loop = along_rows ? across : down,
+                 .block = grid->backwards && grid->blocks > 1 ? "reversed" : "block"};
+  loops.is_one_turn = along_rows && grid->parts == 1 && loops.loop.count == sweep_loop_count(&kernel->sweep);
   loops.has_idle =
       sweep_kept_count(&kernel->sweep) % loops.kept.count || grid->width * grid->height < THREADS;
   return loops;
@@ -56,14 +59,17 @@ static Loops start_loops(Printer *printer) {
 static void write_kept(const Loops *loops, int64_t across) {
   Printer *printer = loops->printer;
   Arena *arena = printer->arena;
-  const char *type = index_type(printer), *block = printer->kernel->is_wide ? "(size_t)block" : "block";
+  const char *type = index_type(printer),
+             *block = arena_printf(arena, "%s%s", printer->kernel->is_wide ? "(size_t)" : "", loops->block);
   int64_t count = sweep_kept_count(&printer->kernel->sweep), busy = loops->grid->width * loops->grid->height;
   if (loops->grid->parts > 1)
     block = arena_printf(arena, "%s %% %" PRId64, block, across);
   const char *k = plus(arena, across > 1 ? block : NULL, loops->kept.count, loops->kept.own);
   if (loops->has_idle) {
-    write_statement(loops->out, "const bool busy = %s < %" PRId64 "%s;", k, count,
-                    busy < THREADS ? arena_printf(arena, " && threadIdx.x < %" PRId64, busy) : "");
+    const char *in_range = count % loops->kept.count ? arena_printf(arena, "%s < %" PRId64, k, count) : "";
+    const char *in_block = busy < THREADS ? arena_printf(arena, "threadIdx.x < %" PRId64, busy) : "";
+    write_statement(loops->out, "const bool busy = %s%s%s;", in_range, *in_range && *in_block ? " && " : "",
+                    in_block);
     k = arena_printf(arena, "busy ? %s : 0", k);
   }
   if (uses_variable(printer, VARIABLE_KEPT))
@@ -76,11 +82,18 @@ static void write_position(const Loops *loops) {
   const Grid *grid = loops->grid;
   const char *type = index_type(printer);
   int64_t across = grid->blocks / grid->parts, count = sweep_loop_count(&printer->kernel->sweep);
+  if (grid->backwards && grid->blocks > 1)
+    write_line(loops->out, "const unsigned reversed = %" PRId64 " - block;", grid->blocks - 1);
   write_kept(loops, across);
+  if (loops->is_one_turn) {
+    if (uses_variable(printer, VARIABLE_LOOP))
+      write_line(loops->out, "const %s r = %s;", type, loops->loop.own);
+    return;
+  }
   const char *end = arena_printf(arena, "%" PRId64, count);
   if (grid->parts > 1) {
     write_line(loops->out, "const %s part = %s;", type,
-               across > 1 ? arena_printf(arena, "block / %" PRId64, across) : "block");
+               across > 1 ? arena_printf(arena, "%s / %" PRId64, loops->block, across) : loops->block);
     end = arena_printf(arena, "(part + 1) * %" PRId64, grid->part_length);
     if (grid->parts * grid->part_length > count)
       end = arena_printf(arena, "netc_least<%s>(%s, %" PRId64 ")", type, end, count);
@@ -185,7 +198,9 @@ static void write_loop(const Loops *loops, const Pass *pass, const char **totals
   ScalarList fetches = {0};
   for (int at = 0; loops->grid->batch > 1 && at < pass->roots.count; at++)
     find_fetches(printer, pass->roots.items[at], visited, &fetches);
-  if (fetches.count > 0) {
+  if (loops->is_one_turn) {
+    write_open(loops->out, "%s", loops->has_idle ? "if (busy)" : "");
+  } else if (fetches.count > 0) {
     write_open(loops->out, "NETC_ROLLED for (%s first = begin; first < end; first += %" PRId64 ")", type,
                loops->loop.count * loops->grid->batch);
     write_fetches(loops, fetches);
@@ -223,7 +238,7 @@ static void write_pass(const Loops *loops, int number) {
   Printer *printer = loops->printer;
   Pass pass = loop_pass(printer, number);
   const char **totals = NEW_ARRAY(printer->arena, const char *, pass.reductions.count);
-  define_scalars(printer, pass.roots, LOOP | LANE);
+  define_scalars(printer, pass.roots, loops->is_one_turn ? LANE : LOOP | LANE);
   EACH (reduction, pass.reductions) {
     totals[reduction_at] = new_temporary(printer, "totals");
     write_line(loops->out, "%s %s[%" PRId64 "];", value_type(reduction->type), totals[reduction_at],
@@ -250,10 +265,29 @@ static void write_results(const Loops *loops) {
     write_close(loops->out, "");
 }
 
+// What the results need besides the reductions is on its way while those run.
+static void fetch_for_results(Printer *printer) {
+  bool *needed = NEW_ARRAY(printer->arena, bool, printer->kernel->scalar_count);
+  Pass pass = final_pass(printer);
+  ScalarList loads = {0}, scalars = printer->kernel->scalars;
+  EACH (root, pass.roots)
+    needed[root->id] = true;
+  for (int at = scalars.count - 1; at >= 0; at--)
+    for (int operand = 0;
+         scalars.items[at]->kind != SCALAR_REDUCTION && operand < scalars.items[at]->operand_count; operand++)
+      needed[scalars.items[at]->operands[operand]->id] |= needed[scalars.items[at]->id];
+  EACH (scalar, scalars)
+    if (needed[scalar->id] && scalar->pass == 0 &&
+        (scalar->kind == SCALAR_PACK || scalar->kind == SCALAR_LOAD))
+      PUSH(printer->arena, loads, scalar);
+  define_scalars(printer, loads, LOOP | LANE);
+}
+
 void write_cuda_loops(Printer *printer) {
   Loops loops = start_loops(printer);
   define_tables(printer);
   write_position(&loops);
+  fetch_for_results(printer);
   for (int pass = 0; pass < printer->kernel->passes; pass++)
     write_pass(&loops, pass);
   write_results(&loops);

@@ -17,7 +17,7 @@ typedef enum {
   // Elementwise operands have the result's shape, and all but conditions have one type.
   OP_COPY, // the same value as a node of its own
   OP_STOP_GRAD,
-  OP_STORED,  // the same value in a buffer of its own, a narrow one if attr.slot is 1
+  OP_STORED,  // the same value in memory: narrow if attr.slot is 1, for later kernels alone if attr.start is
   OP_OPERAND, // the same value as a library call needs it: see plan/operands.h
   OP_CAST,    // to the node's type: a float is truncated, and anything but 0 is true
   OP_NEG,

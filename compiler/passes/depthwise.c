@@ -62,10 +62,11 @@ static Node *sum_over_taps(const Depthwise *conv, Node *(*shifted)(const Depthwi
   return build_stored(conv->graph, sum, true);
 }
 
+// This runs over x, as the data's gradient does, so that the two share a kernel and their reads of dy.
 static Node *filter_gradient(const Depthwise *conv, Node *x, Node *dy) {
   Node *sums[MAX_TAPS];
   for (int tap = 0; tap < conv->taps; tap++) {
-    Node *products = build_mul(conv->graph, tap_input(conv, x, tap), dy);
+    Node *products = build_mul(conv->graph, tap_gradient(conv, dy, tap), x);
     sums[tap] = build_reduce(conv->graph, OP_SUM, products, ALL_AXES(conv->x.rank) & ~AXIS(1));
   }
   return build_reshape(conv->graph, build_concat(conv->graph, conv->taps, sums, 2), conv->filters);
@@ -82,8 +83,11 @@ Node *expand_depthwise(Graph *graph, const Node *original, Node *const *operands
       channels < MIN_CHANNELS || taps > MAX_TAPS)
     return NULL;
   conv.taps = (int)taps;
-  Node *first = build_stored(graph, operands[0], true);
-  if (original->op == OP_CONV_GRAD_FILTER)
-    return filter_gradient(&conv, first, build_stored(graph, operands[1], true));
-  return sum_over_taps(&conv, original->op == OP_CONV ? tap_input : tap_gradient, first, operands[1]);
+  if (original->op == OP_CONV)
+    return sum_over_taps(&conv, tap_input, operands[0], operands[1]);
+  bool is_of_filters = original->op == OP_CONV_GRAD_FILTER;
+  Node *dy = build_node(graph, OP_STORED, TYPE_FLOAT, conv.y, (Attributes){.slot = 1, .start = 1}, 1,
+                        &operands[is_of_filters]);
+  return is_of_filters ? filter_gradient(&conv, operands[0], dy)
+                       : sum_over_taps(&conv, tap_gradient, dy, operands[1]);
 }

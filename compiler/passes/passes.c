@@ -12,6 +12,8 @@ static Graph *optimize_graph(Graph *graph, const Target *target) {
   if (!target->unoptimized && target->device == DEVICE_CUDA)
     graph = run_pass(graph, expand_depthwise, target);
   graph = run_pass(graph, expand_reductions, target);
+  if (!target->unoptimized && target_is_narrow(target))
+    graph = fold_affine(graph, target);
   if (!target->unoptimized && target->device == DEVICE_CUDA)
     graph = run_pass(graph, fit_tensor_cores, target);
   return target->mpi ? bucket_sums(graph, target) : graph;

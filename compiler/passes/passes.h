@@ -13,7 +13,13 @@ Graph *simplifying_graph(Arena *arena, const Target *target);
 // Merges OP_ALL_REDUCE nodes into few, on flat tensors.
 Graph *bucket_sums(const Graph *graph, const Target *target);
 
-// Each pass is a Rewrite whose context is the Target.
+// Merges chains of scales and shifts by vectors, such as a batchnorm's and its gradient's.
+Graph *fold_affine(const Graph *graph, const Target *target);
+
+// Whether it is what a product or convolution gives, if only with a bias.
+bool comes_from_product(const Node *x);
+
+// Each other pass is a Rewrite whose context is the Target.
 
 // Spells out the reductions that kernels do not have, and those over small windows.
 Rewrite expand_reductions;

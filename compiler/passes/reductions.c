@@ -56,7 +56,7 @@ static Node *expand_argmax(Graph *graph, Node *x, Axes axes) {
   return build_reduce(graph, OP_MIN, build_where(graph, is_best, place, last), axes);
 }
 
-static bool comes_from_product(const Node *x) {
+bool comes_from_product(const Node *x) {
   if (x->op == OP_ADD)
     return (x->operands[1]->op == OP_BROADCAST && comes_from_product(x->operands[0])) ||
            (x->operands[0]->op == OP_BROADCAST && comes_from_product(x->operands[1]));

@@ -16,6 +16,7 @@ typedef struct {
   Scalars *scalars;
   Sweep sweep;
   const Scalar *element, *result; // the positions of the current element, and of what it is reduced into
+  int64_t cell;                   // of the tile
   Map known;
   bool is_trial, strays; // a trial only asks whether a member is read away from its own position
 } Evaluator;
@@ -32,16 +33,34 @@ static const Scalar *take_coordinate(Scalars *scalars, const Scalar **position, 
   return coordinate;
 }
 
-static void find_positions(Evaluator *evaluator) {
+// Where the turn's `cell` lies along the loop.
+static const Scalar *loop_position(Scalars *scalars, const Sweep *sweep, int64_t cell) {
+  const Scalar *turn = index_variable(scalars, VARIABLE_LOOP, sweep_loop_count(sweep));
+  if (sweep_is_along_rows(sweep))
+    return index_affine(scalars, turn, 1, cell * sweep_loop_count(sweep));
+  const Scalar *position = index_number(scalars, 0);
+  int64_t stride = 1;
+  for (const Tile *tile = sweep->tiles; tile < sweep->tiles + COUNT_OF(sweep->tiles) && tile->size; tile++) {
+    const Scalar *corner = take_coordinate(scalars, &turn, tile->size / tile->factor, false);
+    position = index_combine(scalars, index_affine(scalars, corner, tile->factor, cell % tile->factor),
+                             stride, position);
+    cell /= tile->factor;
+    stride *= tile->size;
+  }
+  return index_combine(scalars, turn, stride, position);
+}
+
+static void move_to_cell(Evaluator *evaluator, int64_t cell) {
   Scalars *scalars = evaluator->scalars;
   const Sweep *sweep = &evaluator->sweep;
   const Domain *domain = &sweep->domain;
   const Scalar *flat[] = {index_variable(scalars, VARIABLE_KEPT, sweep_kept_count(sweep)),
-                          index_variable(scalars, VARIABLE_LOOP, sweep_loop_count(sweep))};
+                          loop_position(scalars, sweep, cell)};
   const Scalar **inner = &flat[sweep_is_along_rows(sweep)];
   *inner = index_combine(scalars, *inner, sweep->lanes, index_variable(scalars, VARIABLE_LANE, sweep->lanes));
   evaluator->result =
       index_combine(scalars, index_variable(scalars, VARIABLE_PART, domain->parts), domain->kept, flat[0]);
+  evaluator->cell = cell;
   evaluator->element = index_number(scalars, 0);
   int64_t stride = 1;
   for (int at = domain->segment_count - 1; at >= 0; stride *= domain->segments[at--].size) {
@@ -76,6 +95,12 @@ static const Scalar *position_of(const Evaluator *evaluator, Shape shape, Order 
 
 // ---- Memory
 
+static const Scalar *as_address(const Evaluator *evaluator, const Scalar *index) {
+  return routine_is_cuda(evaluator->routine) && evaluator->sweep.lanes > 1
+             ? index_displaced(evaluator->scalars, index)
+             : index;
+}
+
 static const Scalar *read_from(Scalars *scalars, Scalar wanted, const Scalar *index, const Scalar *guard) {
   wanted.operand_count = 2;
   wanted.operands = (const Scalar *[]){index, guard};
@@ -100,7 +125,7 @@ static const Scalar *load(const Evaluator *evaluator, Buffer *buffer, Type type,
   Scalars *scalars = evaluator->scalars;
   const Scalar *start = start_of_pack(evaluator, index, guard);
   Scalar wanted = {.kind = start ? SCALAR_PACK : SCALAR_LOAD, .type = type, .buffer = buffer};
-  const Scalar *loaded = read_from(scalars, wanted, start ? start : index, guard);
+  const Scalar *loaded = read_from(scalars, wanted, start ? as_address(evaluator, start) : index, guard);
   if (!start)
     return loaded;
   return scalar_share(scalars, (Scalar){.kind = SCALAR_ELEMENT,
@@ -253,6 +278,16 @@ static const Scalar *evaluate_faulted(const Evaluator *evaluator) {
   return scalar_apply(scalars, OP_NE, TYPE_BOOL, 2, operands);
 }
 
+// Taps that a stride skips are zeros in a gradient, and leave no arithmetic behind.
+static const Scalar *without_zeros(const Node *node, const Scalar *const *operands) {
+  if (node->origin.phase != PHASE_BACKWARD || (node->op != OP_ADD && node->op != OP_MUL))
+    return NULL;
+  for (int side = 0; side < 2; side++)
+    if (scalar_is(operands[side], 0))
+      return operands[node->op == OP_MUL ? side : 1 - side];
+  return NULL;
+}
+
 static const Scalar *evaluate_definition(Evaluator *evaluator, const Node *node, const Place *place) {
   Scalars *scalars = evaluator->scalars;
   if (node_kind(node) == KIND_SOURCE)
@@ -270,7 +305,26 @@ static const Scalar *evaluate_definition(Evaluator *evaluator, const Node *node,
     operands[2] = scalar_constant(scalars, node->type, node->attr.value);
   if (node->op == OP_CHECK || node->op == OP_WHERE)
     return scalar_where(scalars, operands[0], operands[1], operands[2]);
-  return scalar_apply(scalars, node->op, node->type, node->operand_count, operands);
+  const Scalar *simpler = without_zeros(node, operands);
+  return simpler ? simpler : scalar_apply(scalars, node->op, node->type, node->operand_count, operands);
+}
+
+// What one turn of the loop adds to a reduction.
+static const Scalar *evaluate_term(Evaluator *evaluator, const Node *reduction) {
+  Op combine = reduction->op == OP_SUM ? OP_ADD : reduction->op == OP_MAX ? OP_MAXIMUM : OP_MINIMUM;
+  int64_t own_cell = evaluator->cell;
+  const Scalar *total = NULL;
+  for (int64_t cell = 0; cell < sweep_tile_size(&evaluator->sweep); cell++) {
+    move_to_cell(evaluator, cell);
+    Place place = place_at(evaluator, reduction->operands[0], evaluator->element);
+    const Scalar *term = evaluate(evaluator, reduction->operands[0], &place);
+    if (!total || (combine == OP_ADD && scalar_is(total, 0)))
+      total = term;
+    else if (combine != OP_ADD || !scalar_is(term, 0))
+      total = scalar_apply(evaluator->scalars, combine, reduction->type, 2, (const Scalar *[]){total, term});
+  }
+  move_to_cell(evaluator, own_cell);
+  return total;
 }
 
 static const Scalar *evaluate_member(Evaluator *evaluator, const Node *member) {
@@ -278,8 +332,7 @@ static const Scalar *evaluate_member(Evaluator *evaluator, const Node *member) {
     Place place = place_at(evaluator, member, own_position(evaluator, member));
     return evaluate_definition(evaluator, member, &place);
   }
-  Place place = place_at(evaluator, member->operands[0], evaluator->element);
-  const Scalar *term = evaluate(evaluator, member->operands[0], &place);
+  const Scalar *term = evaluate_term(evaluator, member);
   bool by_lane = evaluator->sweep.lanes > 1 && !sweep_is_along_rows(&evaluator->sweep);
   Scalar wanted = {.kind = SCALAR_REDUCTION, .op = member->op, .type = member->type, .pass = term->pass + 1};
   wanted.varies =
@@ -320,39 +373,44 @@ static const Scalar *evaluate(Evaluator *evaluator, const Node *node, const Plac
   return *slot;
 }
 
-static Store store_of(Evaluator *evaluator, const Node *member) {
-  const Scalar *position = own_position(evaluator, member);
-  const Scalar *start = index_without_lane(evaluator->scalars, position);
-  return (Store){.buffer = value_of(evaluator->routine, member)->buffer,
-                 .index = start ? start : position,
+static void add_stores(Evaluator *evaluator, Kernel *kernel, const Node *member) {
+  Scalars *scalars = evaluator->scalars;
+  const Scalar *position = own_position(evaluator, member), *start = index_without_lane(scalars, position);
+  Store store = {.buffer = value_of(evaluator->routine, member)->buffer,
+                 .index = start ? as_address(evaluator, start) : position,
                  .in_loop = is_per_element(evaluator, member)};
+  if (store.buffer) {
+    store.value = evaluate_member(evaluator, member);
+    PUSH(scalars->arena, kernel->stores, store);
+  }
+  if (member->op == OP_CHECK) {
+    Place place = place_at(evaluator, member, position);
+    store.buffer = evaluator->routine->state_buffers[NETC_FAULT];
+    store.value = evaluate(evaluator, member->operands[0], &place);
+    store.fault = member->attr.slot;
+    PUSH(scalars->arena, kernel->stores, store);
+  }
 }
 
 void evaluate_kernel(const Routine *routine, Scalars *scalars, Kernel *kernel) {
   const Step *step = value_of(routine, kernel->members.items[0])->step;
   Evaluator evaluator = {.routine = routine, .step = step, .scalars = scalars, .sweep = kernel->sweep};
-  find_positions(&evaluator);
-  EACH (member, kernel->members) {
-    Store store = store_of(&evaluator, member);
-    if (store.buffer) {
-      store.value = evaluate_member(&evaluator, member);
-      PUSH(scalars->arena, kernel->stores, store);
-    }
-    if (member->op == OP_CHECK) {
-      Place place = place_at(&evaluator, member, own_position(&evaluator, member));
-      store.buffer = routine->state_buffers[NETC_FAULT];
-      store.value = evaluate(&evaluator, member->operands[0], &place);
-      store.fault = member->attr.slot;
-      PUSH(scalars->arena, kernel->stores, store);
-    }
+  for (int64_t cell = 0; cell < sweep_tile_size(&kernel->sweep); cell++) {
+    move_to_cell(&evaluator, cell);
+    EACH (member, kernel->members)
+      if (cell == 0 || is_per_element(&evaluator, member))
+        add_stores(&evaluator, kernel, member);
   }
 }
 
 bool reads_in_place(const Routine *routine, const Step *step, const Domain *domain, const Node *node) {
   Scalars scalars = {.arena = arena_create()};
-  Evaluator evaluator = {
-      .routine = routine, .step = step, .scalars = &scalars, .sweep = {*domain, 1}, .is_trial = true};
-  find_positions(&evaluator);
+  Evaluator evaluator = {.routine = routine,
+                         .step = step,
+                         .scalars = &scalars,
+                         .sweep = {.domain = *domain, .lanes = 1},
+                         .is_trial = true};
+  move_to_cell(&evaluator, 0);
   evaluate_member(&evaluator, node);
   arena_destroy(scalars.arena);
   return !evaluator.strays;

@@ -7,7 +7,7 @@
 enum {
   MAX_ARGUMENTS = 160,
   MAX_MEMBERS = 32,
-  MAX_REDUCTIONS = 10,    // their sums live in registers
+  MAX_REDUCTIONS = 11,    // their sums live in registers
   MAX_SIBLING_LOADS = 16, // and so does what is loaded
   MAX_SIBLINGS_TRIED = 4
 };
@@ -90,7 +90,7 @@ static bool has_room(const Routine *routine, const Kernel *kernel, const Node *n
     reductions += node_kind(member) == KIND_REDUCTION;
   }
   return arguments <= MAX_ARGUMENTS && kernel->members.count < MAX_MEMBERS && reductions <= MAX_REDUCTIONS &&
-         (reads_kernel || loads <= MAX_SIBLING_LOADS || (reduces && kernel_reduces(kernel)));
+         (reads_kernel || loads <= MAX_SIBLING_LOADS || reduces);
 }
 
 // A kernel that nothing needs yet can wait for later steps.
@@ -139,7 +139,7 @@ static bool join_sibling(Fuser *fuser, Node *node) {
   EACH (leaf, value_of(fuser->routine, node)->leaves) {
     StepList readers = *readers_of(fuser, leaf);
     for (int back = 1; back <= readers.count && back <= MAX_SIBLINGS_TRIED; back++)
-      if (2 * node_count(leaf) >= domain_count(&domain) &&
+      if (4 * node_count(leaf) >= domain_count(&domain) &&
           try_to_join(fuser, readers.items[readers.count - back], node))
         return true;
   }

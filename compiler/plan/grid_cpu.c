@@ -32,9 +32,9 @@ Sweep sweep_for_cpu(const Kernel *kernel, Survey survey) {
   if (greatest_common_divisor(survey.run, survey.seams) >= LEAST_LANES)
     survey.run = greatest_common_divisor(survey.run, survey.seams);
   if (domain->reduced > 1 && domain_innermost(domain).reduced)
-    return (Sweep){*domain, choose_lanes(survey.run, ROW_LANES, MAX_ROW_LANES)};
+    return (Sweep){.domain = *domain, .lanes = choose_lanes(survey.run, ROW_LANES, MAX_ROW_LANES)};
   if (domain->reduced > 1)
-    return (Sweep){*domain, choose_lanes(survey.run, MAX_COLUMN_LANES, MAX_MAP_LANES)};
+    return (Sweep){.domain = *domain, .lanes = choose_lanes(survey.run, MAX_COLUMN_LANES, MAX_MAP_LANES)};
   int64_t lanes = kernel->columns ? kernel->columns : choose_lanes(survey.run, MAX_MAP_LANES, TASK_ELEMENTS);
   return sweep_of_map(domain_count(domain), lanes, lanes);
 }

@@ -232,6 +232,17 @@ const Scalar *index_without_lane(Scalars *scalars, const Scalar *x) {
   return lanes_met ? finish_sum(scalars, &sum) : NULL;
 }
 
+const Scalar *index_displaced(Scalars *scalars, const Scalar *x) {
+  if (x->kind != SCALAR_LINEAR || !x->number || x->least != x->number)
+    return x;
+  const Scalar *base = index_affine(scalars, x, 1, -x->number);
+  Scalar displaced = *x;
+  displaced.operand_count = 1;
+  displaced.operands = &base;
+  displaced.factors = (int64_t[]){1};
+  return base->kind == SCALAR_LINEAR && base->operand_count > 0 ? scalar_share(scalars, displaced) : x;
+}
+
 bool index_is_multiple(const Scalar *x, int64_t divisor) {
   if (x->kind != SCALAR_LINEAR)
     return divisor == 1;

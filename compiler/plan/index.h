@@ -26,6 +26,15 @@ const Scalar *index_within(Scalars *scalars, const Scalar *x, int64_t size);
 
 // Where x is a start plus the lane, returns the start; otherwise NULL.
 const Scalar *index_without_lane(Scalars *scalars, const Scalar *x);
+
+// The same index as a base that is never negative plus a number, where it has that form. An instruction adds
+// the number to an address for nothing, and neighbours share the base. The result takes no more arithmetic.
+const Scalar *index_displaced(Scalars *scalars, const Scalar *x);
+
+static inline bool index_is_displaced(const Scalar *x) {
+  return x->kind == SCALAR_LINEAR && x->operand_count == 1 && x->operands[0]->kind == SCALAR_LINEAR;
+}
+
 bool index_is_multiple(const Scalar *x, int64_t divisor);
 
 int64_t greatest_common_divisor(int64_t a, int64_t b);

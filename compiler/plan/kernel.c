@@ -23,6 +23,12 @@ static void evaluate_and_list(const Routine *routine, Arena *arena, Kernel *kern
   }
 }
 
+Kernel try_sweep(const Routine *routine, Arena *arena, const Kernel *kernel, Sweep sweep) {
+  Kernel trial = {.domain = kernel->domain, .members = kernel->members, .sweep = sweep};
+  evaluate_and_list(routine, arena, &trial);
+  return trial;
+}
+
 static bool reads_buffer(const Scalar *scalar) {
   return scalar->kind == SCALAR_LOAD || scalar->kind == SCALAR_PACK || scalar->kind == SCALAR_ARGUMENT;
 }
@@ -54,8 +60,7 @@ static int64_t seam_of(const Scalar *within, Variable inner) {
 // Evaluates the kernel with one lane, and sees where its innermost variable is cut into coordinates.
 static Survey survey_kernel(const Routine *routine, const Kernel *kernel) {
   Arena *scratch = arena_create();
-  Kernel plain = {.domain = kernel->domain, .members = kernel->members, .sweep = {kernel->domain, 1}};
-  evaluate_and_list(routine, scratch, &plain);
+  Kernel plain = try_sweep(routine, scratch, kernel, (Sweep){.domain = kernel->domain, .lanes = 1});
   Survey survey = {.run = domain_innermost(&kernel->domain).size};
   Variable inner = sweep_is_along_rows(&plain.sweep) ? VARIABLE_LOOP : VARIABLE_KEPT;
   EACH (scalar, plain.scalars)
@@ -67,6 +72,9 @@ static Survey survey_kernel(const Routine *routine, const Kernel *kernel) {
       survey.has_narrow |= scalar->buffer->storage == STORAGE_NARROW;
       note_period(&survey, scalar->operands[0]);
     }
+  EACH (scalar, plain.scalars)
+    survey.has_windows |=
+        scalar->kind == SCALAR_WITHIN || (scalar->kind == SCALAR_DIGIT && scalar->number > 1);
   EACH (store, plain.stores)
     survey.has_narrow |= store.buffer->storage == STORAGE_NARROW;
   arena_destroy(scratch);
@@ -79,7 +87,7 @@ Sweep sweep_of_map(int64_t count, int64_t period, int64_t lanes) {
                    .kept = period,
                    .reduced = count / period,
                    .parts = 1};
-  return (Sweep){domain, lanes};
+  return (Sweep){.domain = domain, .lanes = lanes};
 }
 
 static bool has_buffer(BufferList list, const Buffer *buffer) {
@@ -109,6 +117,8 @@ void build_kernel(const Routine *routine, Kernel *kernel) {
   bool is_cuda = routine_is_cuda(routine);
   kernel->sweep = is_cuda ? sweep_for_cuda(&kernel->domain, survey, routine->target)
                           : sweep_for_cpu(kernel, survey);
+  if (is_cuda && survey.has_windows && !routine->target->unoptimized)
+    kernel->sweep = tile_windows(routine, kernel, kernel->sweep);
   evaluate_and_list(routine, routine->arena, kernel);
   summarize(routine->arena, kernel);
   kernel->grid = is_cuda ? grid_for_cuda(kernel) : grid_for_cpu(kernel);

@@ -4,6 +4,7 @@
 #define PLAN_KERNEL_H
 
 #include "plan/domain.h"
+#include "plan/knob.h"
 #include "plan/scalar.h"
 
 typedef struct {
@@ -14,17 +15,24 @@ typedef struct {
   int fault;    // where set, the value is a condition, and this is raised in the buffer where it fails
 } Store;
 
+// An axis of the loop, of which a turn takes `factor` positions: neighbours, or along rows, evenly spread.
+typedef struct {
+  int64_t size, factor; // both 0 where there is no such axis
+} Tile;
+
 // How a domain is visited. A kernel without reductions keeps a short run, and loops over the rest.
 typedef struct {
   Domain domain;
   int64_t lanes;
+  Tile tiles[2]; // from the innermost
 } Sweep;
 
 // On cuda a block has `width` threads along the lanes' variable and `height` along the other.
 typedef struct {
   int64_t parts, part_length; // the runs into which the loop is cut
   int64_t width, height, blocks;
-  int64_t batch; // turns of the loop whose loads are made together
+  int64_t batch;  // turns of the loop whose loads are made together
+  bool backwards; // whether the first blocks take the last elements
 } Grid;
 
 typedef struct Kernel {
@@ -49,13 +57,19 @@ typedef struct {
   int64_t period; // after which some operand repeats, or 0
   int64_t seams;  // guards change only at multiples of this, or at 0 never
   bool has_narrow;
+  bool has_windows; // whether it reads under conditions, or by coordinates beyond the innermost
 } Survey;
 
 void build_kernel(const Routine *routine, Kernel *kernel);
 
+// The kernel's stores and scalars under another sweep, in `arena`.
+Kernel try_sweep(const Routine *routine, Arena *arena, const Kernel *kernel, Sweep sweep);
+
 // Each target decides how a kernel is swept, and then how it is spread over threads.
 Sweep sweep_for_cuda(const Domain *domain, Survey survey, const Target *target);
 Sweep sweep_for_cpu(const Kernel *kernel, Survey survey);
+Sweep tile_windows(const Routine *routine, const Kernel *kernel, Sweep plain);
+bool can_spread_columns(int64_t columns);
 Grid grid_for_cuda(const Kernel *kernel);
 Grid grid_for_cpu(const Kernel *kernel);
 
@@ -71,8 +85,12 @@ static inline int64_t sweep_kept_count(const Sweep *sweep) {
   return sweep->domain.kept / (sweep_is_along_rows(sweep) ? 1 : sweep->lanes);
 }
 
+static inline int64_t sweep_tile_size(const Sweep *sweep) {
+  return max64(sweep->tiles[0].factor, 1) * max64(sweep->tiles[1].factor, 1);
+}
+
 static inline int64_t sweep_loop_count(const Sweep *sweep) {
-  return sweep->domain.reduced / (sweep_is_along_rows(sweep) ? sweep->lanes : 1);
+  return sweep->domain.reduced / (sweep_is_along_rows(sweep) ? sweep->lanes : 1) / sweep_tile_size(sweep);
 }
 
 static inline bool kernel_reduces(const Kernel *kernel) {

@@ -148,7 +148,9 @@ static void settle(Routine *routine, const Node *wrapper) {
     holder = holder->operands[0];
   value->elided = !node_is_strided_view(holder) && can_serve(routine, holder, storage) &&
                   order_equal(value_of(routine, holder)->order, value->order, wrapper->shape);
-  store_value(routine, value->elided ? holder : wrapper, storage);
+  holder = value->elided ? holder : wrapper;
+  store_value(routine, holder, storage);
+  value_of(routine, holder)->from_memory |= wrapper->attr.start;
 }
 
 static void place_operand(Routine *routine, const Node *outer) {

@@ -125,11 +125,24 @@ static void join_lanes(const Routine *routine) {
   }
 }
 
+// What the step before touched last is still in the cache, so a kernel starts where that one ended.
+static void alternate_directions(const Routine *routine) {
+  const Step *before = NULL;
+  EACH (step, routine->steps) {
+    if (step->lane != MAIN_LANE || !holds_large_buffer(step))
+      continue;
+    if (before && step->kernel && !step->call && knob("TURN", 1))
+      step->kernel->grid.backwards = !(before->kernel && before->kernel->grid.backwards);
+    before = step;
+  }
+}
+
 void schedule_steps(Routine *routine) {
   order_steps(routine);
   if (routine_is_cuda(routine) && !routine->target->unoptimized) {
     assign_lanes(routine);
     limit_lag(routine);
+    alternate_directions(routine);
   }
   join_lanes(routine);
 }

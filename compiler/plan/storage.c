@@ -5,7 +5,7 @@
 
 enum {
   MAX_NODES = 400,     // in one expression
-  MAX_LOADS = 48,      // in one expression; a concat may have twice as many
+  MAX_LOADS = 64,      // in one expression; a concat may have twice as many
   GPU_SPARE_WORK = 80, // operations that are hidden behind storing and loading an element
   CPU_SPARE_WORK = 25,
   MAX_BROADCAST_WORK = 8 // that a kernel may repeat for each of its rows
@@ -250,7 +250,7 @@ static void choose(Chooser *chooser, const Node *node) {
     if (chooser->efforts[node->operands[at]->id].loads > 1)
       store_chosen(chooser, node->operands[at]);
   value->loads = effort->loads;
-  value->from_memory = chooser->demands[node->id].is_compared && effort->may_contract;
+  value->from_memory |= chooser->demands[node->id].is_compared && effort->may_contract;
   if (is_leaf(chooser->routine, node) ||
       (!value->elided && (value->from_memory || is_worth_storing(chooser, node))))
     store_chosen(chooser, node);

@@ -10,7 +10,7 @@
 
 enum { NETC_THREADS = 256, NETC_WARP = 32 };
 
-#define NETC_KERNEL extern "C" __global__ void __launch_bounds__(NETC_THREADS)
+#define NETC_KERNEL extern "C" __global__ void __launch_bounds__(NETC_THREADS, 2)
 #define NETC_UNROLL _Pragma("unroll")
 #define NETC_ROLLED _Pragma("unroll 1")
 
@@ -152,8 +152,8 @@ NETC_DEVICE T netc_reduce_row(const T (&values)[lanes]) {
   return result;
 }
 
-// The block is `height` rows of `width` threads, at most a warp. Combines each lane down its column, and
-// gives every thread its column's results.
+// The block is `height` rows of `width` threads, which have at most NETC_THREADS lanes in all. Combines each
+// lane down its column, and gives every thread its column's results.
 template <int width, int height, class Combine, class T, int lanes>
 NETC_DEVICE void netc_reduce_column(T (&values)[lanes]) {
   constexpr bool shuffles = NETC_WARP % width == 0 && width * height == NETC_THREADS;
