@@ -11,9 +11,11 @@ static Graph *optimize_graph(Graph *graph, const Target *target) {
   graph = run_pass(graph_supersede(graph, lower_sequences(graph, target)), NULL, target);
   if (!target->unoptimized && target->device == DEVICE_CUDA)
     graph = run_pass(graph, expand_depthwise, target);
-  graph = run_pass(graph, expand_reductions, target);
   if (!target->unoptimized && target_is_narrow(target))
-    graph = fold_affine(graph, target);
+    graph = graph_supersede(graph, fold_affine(graph, target));
+  if (!target->unoptimized)
+    graph = run_pass(graph, shrink_pool_gradients, target);
+  graph = run_pass(graph, expand_reductions, target);
   if (!target->unoptimized && target->device == DEVICE_CUDA)
     graph = run_pass(graph, fit_tensor_cores, target);
   return target->mpi ? bucket_sums(graph, target) : graph;

@@ -19,10 +19,16 @@ Graph *fold_affine(const Graph *graph, const Target *target);
 // Whether it is what a product or convolution gives, if only with a bias.
 bool comes_from_product(const Node *x);
 
+// The elements at one place, counted in row-major order, along the axes.
+Node *slice_cell(Graph *graph, Node *x, Axes axes, int64_t cell);
+
 // Each other pass is a Rewrite whose context is the Target.
 
 // Spells out the reductions that kernels do not have, and those over small windows.
 Rewrite expand_reductions;
+
+// Computes what follows a max-pool's gradient on the pooled tensor.
+Rewrite shrink_pool_gradients;
 
 // Turns small depthwise convolutions into sums of slices, which fuse with their neighbours.
 Rewrite expand_depthwise;

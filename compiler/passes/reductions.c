@@ -11,8 +11,7 @@ static bool is_small_window(const Node *x, Axes axes) {
   return (x->op == OP_WINDOW || x->op == OP_UNWINDOW) && shape_count_of(x->shape, axes) <= MAX_UNROLLED;
 }
 
-// The elements at one place, counted in row-major order, along the axes.
-static Node *slice_cell(Graph *graph, Node *x, Axes axes, int64_t cell) {
+Node *slice_cell(Graph *graph, Node *x, Axes axes, int64_t cell) {
   for (int axis = x->shape.rank - 1; axis >= 0; axis--)
     if (axes & AXIS(axis)) {
       int64_t size = x->shape.dims[axis];

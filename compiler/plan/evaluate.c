@@ -367,7 +367,7 @@ static const Scalar *evaluate(Evaluator *evaluator, const Node *node, const Plac
   void **slot = map_slot(evaluator->scalars->arena, &evaluator->known, key,
                          (2 + (size_t)node->shape.rank) * sizeof *key);
   if (!*slot) {
-    bool is_stored = value_of(evaluator->routine, node)->stored || node_is_given_memory(node);
+    bool is_stored = routine_reads(evaluator->routine, node);
     *slot = (void *)(is_stored ? evaluate_stored : evaluate_definition)(evaluator, node, place);
   }
   return *slot;

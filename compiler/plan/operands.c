@@ -134,6 +134,8 @@ static bool can_serve(const Routine *routine, const Node *node, Storage storage)
   const Value *value = value_of(routine, node);
   if (node->op == OP_INPUT && routine_is_cuda(routine)) // a recorded call cannot follow the caller's pointers
     return false;
+  if (node->op == OP_CHECK)
+    return false;
   return value->fixed ? value->storage == storage : storage != STORAGE_NARROW || is_large(node);
 }
 

@@ -72,6 +72,13 @@ static inline bool node_is_call(const Node *node) {
   return node_kind(node) == KIND_LIBRARY && node->op != OP_RESULT;
 }
 
+// Whether kernels read it from memory. Most checks are stored only so that one kernel raises their fault; the
+// others repeat them, and need not wait for that one.
+static inline bool routine_reads(const Routine *routine, const Node *node) {
+  const Value *value = value_of(routine, node);
+  return (value->stored && (node->op != OP_CHECK || value->from_memory)) || node_is_given_memory(node);
+}
+
 // Whether it only gives other strides to its operand's elements.
 static inline bool node_is_strided_view(const Node *node) {
   return node->op == OP_RESHAPE || node->op == OP_TRANSPOSE || node->op == OP_SLICE ||

@@ -44,10 +44,6 @@ void store_value(Routine *routine, const Node *node, Storage storage) {
   value->storage = storage;
 }
 
-static bool is_leaf(const Routine *routine, const Node *node) {
-  return value_of(routine, node)->stored || node_is_given_memory(node);
-}
-
 static void store_demanded(Routine *routine, const Node *node) {
   bool narrow = false;
   if (node_kind(node) == KIND_LIBRARY) {
@@ -170,7 +166,7 @@ static void add_expression(Chooser *chooser, const Node *node, Effort *sum) {
     if (chooser->visits[x->id] == chooser->visit)
       continue;
     chooser->visits[x->id] = chooser->visit;
-    if (is_leaf(chooser->routine, x) || node_kind(x) == KIND_VIEW)
+    if (routine_reads(chooser->routine, x) || node_kind(x) == KIND_VIEW)
       add_effort(sum, &chooser->efforts[x->id], 1);
     else
       add_expression(chooser, x, sum);
@@ -215,15 +211,16 @@ static bool is_worth_storing(const Chooser *chooser, const Node *node) {
 }
 
 static void store_chosen(Chooser *chooser, const Node *node) {
-  if (!is_leaf(chooser->routine, node))
+  if (!routine_reads(chooser->routine, node))
     store_value(chooser->routine, node, suitable_storage(chooser, node));
+  value_of(chooser->routine, node)->from_memory |= node->op == OP_CHECK;
   chooser->efforts[node->id] = effort_of_load(chooser, node);
 }
 
 // A copy into another order reads far apart, and should do that once for each element.
 static void relieve_reordering(Chooser *chooser, const Node *copy) {
   const Node *x = node_beneath_views(copy->operands[0]);
-  while (x->op == OP_OPERAND && !is_leaf(chooser->routine, x))
+  while (x->op == OP_OPERAND && !routine_reads(chooser->routine, x))
     x = node_beneath_views(x->operands[0]);
   if (chooser->efforts[x->id].loads > 2 && (is_large(x) || !routine_is_cuda(chooser->routine)))
     store_chosen(chooser, x);
@@ -251,7 +248,7 @@ static void choose(Chooser *chooser, const Node *node) {
       store_chosen(chooser, node->operands[at]);
   value->loads = effort->loads;
   value->from_memory |= chooser->demands[node->id].is_compared && effort->may_contract;
-  if (is_leaf(chooser->routine, node) ||
+  if (routine_reads(chooser->routine, node) ||
       (!value->elided && (value->from_memory || is_worth_storing(chooser, node))))
     store_chosen(chooser, node);
 }
@@ -262,7 +259,7 @@ static void gather_leaves(Chooser *chooser, const Node *node, NodeList *leaves) 
     if (chooser->visits[x->id] == chooser->visit)
       continue;
     chooser->visits[x->id] = chooser->visit;
-    if (is_leaf(chooser->routine, x) || x->op == OP_STREAM)
+    if (routine_reads(chooser->routine, x) || x->op == OP_STREAM || node->op == OP_FAULTED)
       PUSH(chooser->routine->arena, *leaves, x);
     else
       gather_leaves(chooser, x, leaves);
@@ -271,7 +268,8 @@ static void gather_leaves(Chooser *chooser, const Node *node, NodeList *leaves) 
 
 // Assignments are made in place, so one may read a changing state only at the element that it writes.
 static bool reads_state_elsewhere(Chooser *chooser, const Node *node, Order order) {
-  if (chooser->visits[node->id] == chooser->visit || value_of(chooser->routine, node)->stored)
+  if (chooser->visits[node->id] == chooser->visit ||
+      (routine_reads(chooser->routine, node) && node->op != OP_STATE))
     return false;
   chooser->visits[node->id] = chooser->visit;
   if (node_kind(node) == KIND_VIEW)
@@ -288,8 +286,7 @@ static bool reads_state_elsewhere(Chooser *chooser, const Node *node, Order orde
 static void protect_assignment(Chooser *chooser, const Node *assign) {
   chooser->visit++;
   if (reads_state_elsewhere(chooser, assign->operands[0], value_of(chooser->routine, assign)->order))
-    store_value(chooser->routine, assign->operands[0],
-                storage_of(assign->type, false, chooser->routine->target));
+    store_chosen(chooser, assign->operands[0]);
 }
 
 void choose_storage(Routine *routine) {
