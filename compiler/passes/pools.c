@@ -13,18 +13,18 @@ typedef struct {
   Axes axes;    // along which the windows slide
 } Spread;
 
-static bool is_unwindowing(const Node *x) {
-  return x->op == OP_RESHAPE && x->operands[0]->op == OP_SUM &&
-         x->operands[0]->operands[0]->op == OP_UNWINDOW;
-}
-
-static Node *unwindow_of(const Node *x) {
-  return x->operands[0]->operands[0];
+// What build_unwindow_sum made `x` of, or NULL. Windows that do not overlap leave nothing to sum.
+static const Node *unwindow_of(const Node *x) {
+  if (x->op != OP_RESHAPE)
+    return NULL;
+  const Node *copies = x->operands[0]->op == OP_SUM ? x->operands[0]->operands[0] : x->operands[0];
+  Axes last = copies->op == OP_UNWINDOW ? AXIS(copies->shape.rank - 1) : 0;
+  return last && shape_equal(shape_without(copies->shape, last), x->shape) ? copies : NULL;
 }
 
 // Returns the windows whose gradient `x` is, or the tensor that they were taken from; or NULL.
 static const Node *match_spread(Node *x, Spread *spread) {
-  if (is_unwindowing(x)) {
+  if (unwindow_of(x)) {
     const Attributes *attr = &unwindow_of(x)->attr;
     const Node *windows = match_spread(unwindow_of(x)->operands[0], spread);
     spread->axes |= AXIS(attr->axis);
@@ -49,7 +49,7 @@ static const Node *match_spread(Node *x, Spread *spread) {
 
 static bool find_spread(Graph *graph, Node *x, Spread *spread) {
   *spread = (Spread){.graph = graph};
-  if (!is_unwindowing(x) || !match_spread(x, spread) ||
+  if (!unwindow_of(x) || !match_spread(x, spread) ||
       spread->argmax->attr.axes != (ALL_AXES(spread->argmax->shape.rank) & ~ALL_AXES(x->shape.rank)))
     return false;
   spread->pooled = build_broadcast(graph, spread->pooled, spread->argmax->shape);
@@ -58,7 +58,7 @@ static bool find_spread(Graph *graph, Node *x, Spread *spread) {
 
 // Spreads another gradient as `x` was spread.
 static Node *spread_like(Graph *graph, const Node *x, Node *pooled) {
-  if (!is_unwindowing(x))
+  if (!unwindow_of(x))
     return build_where(graph, x->operands[0], pooled, x->operands[2]);
   const Node *unwindow = unwindow_of(x);
   return build_unwindow_sum(graph, spread_like(graph, unwindow->operands[0], pooled), unwindow->attr.axis,
