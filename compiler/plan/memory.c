@@ -69,9 +69,6 @@ static int64_t place_group(Arena *arena, Life *lives, int count, int64_t start) 
     place(&lives[at], placed, placed_count++, start);
     end = max64(end, round_up(lives[at].buffer->offset + lives[at].buffer->bytes, NETC_ALIGNMENT));
   }
-  EACH (buffer, routine->temporaries)
-    if (buffer->replaces)
-      buffer->offset = buffer->replaces->offset;
   return end;
 }
 
@@ -79,5 +76,8 @@ int64_t place_temporaries(Routine *routine, int64_t start) {
   Life *lives = find_lives(routine);
   for (int done = 0, count = routine->temporaries.count; done < count; done += GROUP_SIZE)
     start = place_group(routine->arena, lives + done, (int)min64(count - done, GROUP_SIZE), start);
+  EACH (buffer, routine->temporaries)
+    if (buffer->replaces)
+      buffer->offset = buffer->replaces->offset;
   return start;
 }
