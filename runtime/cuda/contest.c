@@ -25,16 +25,10 @@ void netc_engine_destroy(netc_engine *engine) {
   *engine = (netc_engine){0};
 }
 
-void netc_engine_launch(netc_run *run, const netc_call *call, const netc_engine *engine) {
-  engine->family->launch(run, call, &engine->recipe, engine->built);
-  if (call->finish && !engine->family->finishes)
-    call->finish(run, call);
-}
-
 bool netc_engine_try(netc_run *run, const netc_call *call, netc_engine *engine) {
   netc_device *device = run->device;
   if (!device->status && engine->family->build(run, call, &engine->recipe, &engine->built)) {
-    netc_engine_launch(run, call, engine);
+    engine->family->launch(run, call, &engine->recipe, engine->built);
     bool has_started = !device->status;
     device->status = NETC_OK;
     cudaGetLastError();
@@ -55,7 +49,7 @@ double netc_engine_time(netc_run *run, const netc_call *call, const netc_engine 
   netc_device *device = run->device;
   netc_graph_begin(run);
   for (int i = 0; i < repeats && !device->status; i++)
-    netc_engine_launch(run, call, engine);
+    engine->family->launch(run, call, &engine->recipe, engine->built);
   netc_graph *graph = netc_graph_end(run);
   if (!graph) { // it cannot be captured
     device->status = NETC_OK;

@@ -17,7 +17,6 @@ typedef struct {
 // Builds the engine that `family` and `recipe` name and runs it once, as libraries need before a capture. An
 // engine that declines or fails to start is destroyed, and is no failure of the run.
 bool netc_engine_try(netc_run *run, const netc_call *call, netc_engine *engine);
-void netc_engine_launch(netc_run *run, const netc_call *call, const netc_engine *engine);
 void netc_engine_destroy(netc_engine *engine);
 
 // The likeliest engine that serves the call, from the family of that name, or for NULL from any. A tiny call

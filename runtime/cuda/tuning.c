@@ -50,7 +50,8 @@ void netc_cuda_call(netc_run *run, const netc_call *call) {
     if (!*link && (*link = netc_cuda_resize(run, NULL, sizeof(Choice))))
       **link = (Choice){.call = *call, .alignment = alignment};
   } else if (*link && (*link)->engine.family) {
-    netc_engine_launch(run, call, &(*link)->engine);
+    const netc_engine *engine = &(*link)->engine;
+    engine->family->launch(run, call, &engine->recipe, engine->built);
   } else {
     netc_cuda_fail(run, NETC_ERROR_DEVICE, "no engine serves a %s", call->operation);
   }

@@ -29,7 +29,6 @@ typedef struct {
   // Enqueues the call on netc_cuda_stream. An engine that fails on its first try is passed over.
   void (*launch)(netc_run *run, const netc_call *call, const netc_recipe *recipe, void *engine);
   void (*destroy)(void *engine); // may be NULL
-  bool finishes;                 // it does the work of a call's `finish` too
 } netc_family;
 
 struct netc_call {
@@ -44,8 +43,6 @@ struct netc_call {
   size_t workspace_bytes;
   // Constant, and ends with NULL. The last family serves any call, and is timed only against small ones.
   const netc_family *const *families;
-  void (*finish)(netc_run *run, const netc_call *call); // enqueues what follows the product; may be NULL
-  bool rectifies;                                       // whether that ends with a relu
 };
 
 // Enqueues the call with its chosen engine, or while planning, notes that it needs one.

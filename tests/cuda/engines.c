@@ -1,10 +1,10 @@
 // Checks and times the engines for each problem on standard input, one a line:
 //   matmul BATCHES M N K LAYOUT
-//   conv ROWS SIZE CHANNELS FILTERS KERNEL STRIDE GROUPS
-// For conv there are also conv_grad_data, conv_grad_filter, convs (all three) and
-// conv[_residual]_bias[_relu]. LAYOUT and GROUPS are those of trial.h. A further number adds that many MiB to
-// the planned workspace. It prints each family's best time, that recipe's place, and the host's time to
-// propose and to try them all; with -a, the time of every recipe.
+//   conv ROWS SIZE CHANNELS FILTERS KERNEL STRIDE GROUPS      also conv_grad_data, conv_grad_filter, or all:
+//   convs
+// LAYOUT and GROUPS are those of trial.h. A further number adds that many MiB to the planned workspace.
+// It prints each family's best time, that recipe's place, and the host's time to propose and to try them all;
+// with -a, the time of every recipe.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,14 +22,13 @@ static int try_line(Rig *rig, char *line, TrialReport report) {
     product.workspace_bytes = n[5] << 20;
     return try_product(rig, product, report);
   }
-  netc_convolution conv = make_convolution(n[0], n[1], n[2], n[3], n[4], n[5], n[6]);
-  conv.workspace_bytes = n[7] << 20;
-  if (strstr(name, "bias"))
-    return try_biased_convolution(rig, conv, strstr(name, "residual"), strstr(name, "relu"), report);
   int wrong = 0;
   for (int result = NETC_CONV_Y; result >= 0; result--)
-    if (strcmp(name, names[result]) == 0 || strcmp(name, "convs") == 0)
+    if (strcmp(name, names[result]) == 0 || strcmp(name, "convs") == 0) {
+      netc_convolution conv = make_convolution(n[0], n[1], n[2], n[3], n[4], n[5], n[6]);
+      conv.workspace_bytes = n[7] << 20;
       wrong += try_convolution(rig, conv, result, report);
+    }
   return wrong;
 }
 

@@ -60,8 +60,6 @@ TEST(cuda_library, engines_agree_on_convolutions) {
       draw_axis(&conv, axis, axis ? most : 2, turn % 3);
     for (int result = 0; result < 3; result++)
       CU_ASSERT_EQUAL(try_convolution(rig, conv, result, TRIAL_QUIET), 0);
-    if (!conv.per_row)
-      CU_ASSERT_EQUAL(try_biased_convolution(rig, conv, turn / 2 % 2, turn / 4 % 2, TRIAL_QUIET), 0);
   }
   close_rig(rig);
 }

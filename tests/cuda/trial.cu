@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "cuda/contest.h"
-#include "cuda/conv/biased.h"
 #include "cuda/loops.cuh"
 #include "cuda/start.cuh"
 #include "cuda/support.h"
@@ -65,7 +64,6 @@ public:
       }
     this->call.workspace = rig_allocate(rig, call.workspace_bytes + GUARD * sizeof(netc_narrow));
     right = allocate(count), first = allocate(count), second = allocate(count);
-    nans = allocate(call.operand_elements[NETC_CONV_BIAS]);
     largest = (unsigned *)allocate(4);
   }
 
@@ -96,7 +94,7 @@ private:
   int result;
   int64_t count;
   TrialReport report;
-  netc_narrow *right, *first, *second, *nans;
+  netc_narrow *right, *first, *second;
   unsigned *largest;
 
   netc_narrow *allocate(int64_t elements) {
@@ -133,31 +131,20 @@ private:
     printf(":");
   }
 
-  // A relu must not turn NaN into zero. The sign of this one is the likelier to be lost.
-  bool loses_nan(const netc_engine &engine) {
-    netc_call spoilt = *aimed_at(second, 0);
-    spoilt.tensors[NETC_CONV_BIAS] = nans;
-    netc_engine_launch(run, &spoilt, &engine);
-    return !isnan(distance(second, first));
-  }
-
   // The engine has made `first`.
   bool is_right(const netc_engine &engine) {
-    netc_engine_launch(run, aimed_at(second, 0x3c), &engine);
-    const double error = distance(first, right) / (call.finish ? 2 : 1), change = distance(first, second);
+    engine.family->launch(run, aimed_at(second, 0x3c), &engine.recipe, engine.built);
+    const double error = distance(first, right), change = distance(first, second);
     const bool has_strayed =
         !is_guard_whole(first + count) || !is_guard_whole((char *)call.workspace + call.workspace_bytes);
-    const char *fault = has_strayed                           ? ", and writes past its memory"
-                        : call.rectifies && loses_nan(engine) ? ", and loses NaN"
-                                                              : "";
-    if (error <= tolerance && change == 0 && !*fault)
+    if (error <= tolerance && change == 0 && !has_strayed)
       return true;
     const int64_t *words = engine.recipe.words;
     printf("\nWRONG in %s, ", netc_description.precision);
     describe();
     printf(" %s %lld %lld %lld %lld is off by %.2g, changes by %.2g%s\n", engine.family->name,
            (long long)words[0], (long long)words[1], (long long)words[2], (long long)words[3], error, change,
-           fault);
+           has_strayed ? ", and writes past its memory" : "");
     return false;
   }
 
@@ -209,17 +196,6 @@ int try_convolution(Rig *rig, netc_convolution conv, netc_conv_tensor result, Tr
   intercepted = &call;
   ways[result].compute(&rig->run, &conv, nullptr, nullptr, nullptr, nullptr);
   return Trial(rig, call, result, ways[result].count, report).wrong_engines();
-}
-
-int try_biased_convolution(Rig *rig, netc_convolution conv, bool has_residual, bool rectifies,
-                           TrialReport report) {
-  conv.workspace_bytes += netc_cuda_conv_workspace(&conv, sizeof(netc_narrow));
-  netc_call call;
-  intercepted = &call;
-  const netc_narrow residual = {};
-  (rectifies ? netc_conv_rectified : netc_conv_biased)(&rig->run, &conv, nullptr, nullptr, nullptr,
-                                                       has_residual ? &residual : nullptr, nullptr, nullptr);
-  return Trial(rig, call, NETC_CONV_Y, netc_conv_y_elements(&conv), report).wrong_engines();
 }
 
 static netc_strides make_strides(int64_t rows, int64_t columns, bool transposed, int64_t gap) {

@@ -16,8 +16,6 @@ typedef enum { TRIAL_QUIET, TRIAL_BEST_TIMES, TRIAL_ALL_TIMES } TrialReport;
 // workspace_bytes is what the engines get beyond the planned amount.
 int try_product(Rig *rig, netc_product product, TrialReport report);
 int try_convolution(Rig *rig, netc_convolution conv, netc_conv_tensor result, TrialReport report);
-int try_biased_convolution(Rig *rig, netc_convolution conv, bool has_residual, bool rectifies,
-                           TrialReport report);
 
 // Bit 0 of `layout` transposes a, and bit 1 b. Lines lie `gap` elements apart.
 netc_product make_product(int64_t batches, int64_t m, int64_t n, int64_t k, int layout, int64_t gap);

@@ -32,8 +32,9 @@ static int first_axis(const netc_convolution *conv) {
 }
 
 // Sizes are given with the channels second, and the strides put them last.
-static cudnnBackendDescriptor_t describe_tensor(netc_cudnn_builder *builder, const netc_call *call, int which,
-                                                int64_t count, const int64_t space[3], int64_t channels) {
+static cudnnBackendDescriptor_t describe_tensor(netc_cudnn_builder *builder, const netc_call *call,
+                                                netc_conv_tensor which, int64_t count, const int64_t space[3],
+                                                int64_t channels) {
   int first = first_axis(call->problem), rank = 5 - first;
   int64_t sizes[5] = {count, channels}, strides[5] = {channels, 1};
   for (int axis = 2; axis >= first; axis--) {
@@ -41,9 +42,7 @@ static cudnnBackendDescriptor_t describe_tensor(netc_cudnn_builder *builder, con
     strides[2 + axis - first] = strides[0];
     strides[0] *= space[axis];
   }
-  return netc_cudnn_tensor(builder, call, which,
-                           which < NETC_MAX_TENSORS ? NETC_CUDNN_NARROW : NETC_CUDNN_REAL, rank, sizes,
-                           strides);
+  return netc_cudnn_tensor(builder, call, which, NETC_CUDNN_NARROW, rank, sizes, strides);
 }
 
 // cuDNN accepts more than its engines get right: some ignore a different padding after an axis, and some fail
@@ -74,72 +73,24 @@ static cudnnBackendDescriptor_t describe_window(netc_cudnn_builder *builder, con
       {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, axes, conv->stride + first});
 }
 
-static cudnnBackendDescriptor_t describe_like_y(netc_cudnn_builder *builder, const netc_call *call,
-                                                int which) {
-  const netc_convolution *conv = call->problem;
-  return describe_tensor(builder, call, which, conv->rows, conv->out, conv->filters);
-}
-
-static cudnnBackendDescriptor_t convolve(netc_cudnn_builder *builder, const netc_call *call,
-                                         cudnnBackendDescriptor_t y) {
+static int describe(netc_cudnn_builder *builder, const netc_call *call, cudnnBackendDescriptor_t *operation) {
   const netc_convolution *conv = call->problem;
   cudnnBackendDescriptor_t x =
       describe_tensor(builder, call, NETC_CONV_X, conv->rows, conv->in, conv->channels);
   cudnnBackendDescriptor_t w =
       describe_tensor(builder, call, NETC_CONV_W, conv->filters, conv->kernel, conv->channels / conv->groups);
+  cudnnBackendDescriptor_t y =
+      describe_tensor(builder, call, NETC_CONV_Y, conv->rows, conv->out, conv->filters);
   cudnnBackendDescriptor_t window = describe_window(builder, conv);
   const netc_real one = 1, zero = 0;
   cudnnBackendAttributeType_t real = sizeof(netc_real) == 8 ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT;
   const __typeof__(*operations) *names = &operations[call->variant];
-  return NETC_CUDNN_MAKE(builder, names->type, {names->x, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &x},
-                         {names->w, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &w},
-                         {names->y, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &y},
-                         {names->window, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &window},
-                         {names->alpha, real, 1, &one}, {names->beta, real, 1, &zero});
-}
-
-static int describe(netc_cudnn_builder *builder, const netc_call *call, cudnnBackendDescriptor_t *operation) {
-  *operation = convolve(builder, call, describe_like_y(builder, call, NETC_CONV_Y));
+  *operation = NETC_CUDNN_MAKE(builder, names->type, {names->x, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &x},
+                               {names->w, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &w},
+                               {names->y, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &y},
+                               {names->window, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &window},
+                               {names->alpha, real, 1, &one}, {names->beta, real, 1, &zero});
   return 1;
-}
-
-// y = x + b, or without b, relu(x).
-static cudnnBackendDescriptor_t add_or_rectify(netc_cudnn_builder *builder, cudnnBackendDescriptor_t x,
-                                               cudnnBackendDescriptor_t b, cudnnBackendDescriptor_t y) {
-  cudnnPointwiseMode_t mode = b ? CUDNN_POINTWISE_ADD : CUDNN_POINTWISE_RELU_FWD;
-  cudnnDataType_t type = NETC_CUDNN_REAL;
-  cudnnBackendDescriptor_t function = NETC_CUDNN_MAKE(
-      builder, CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
-      {CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &mode},
-      {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, 1, &type},
-      {CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, CUDNN_TYPE_NAN_PROPOGATION, !b, &(int){CUDNN_PROPAGATE_NAN}});
-  return NETC_CUDNN_MAKE(
-      builder, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
-      {CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &function},
-      {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &x},
-      {CUDNN_ATTR_OPERATION_POINTWISE_BDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, b != NULL, &b},
-      {CUDNN_ATTR_OPERATION_POINTWISE_YDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &y});
-}
-
-// The precompiled engines want the residual before the bias.
-static int describe_biased(netc_cudnn_builder *builder, const netc_call *call,
-                           cudnnBackendDescriptor_t *chain) {
-  const netc_convolution *conv = call->problem;
-  cudnnBackendDescriptor_t addends[3] = {0};
-  int count = 0;
-  if (call->tensors[NETC_CONV_RESIDUAL])
-    addends[count++] = describe_like_y(builder, call, NETC_CONV_RESIDUAL);
-  addends[count++] = describe_tensor(builder, call, NETC_CONV_BIAS, 1, (int64_t[]){1, 1, 1}, conv->filters);
-  count += call->rectifies;
-  cudnnBackendDescriptor_t value = describe_like_y(builder, call, NETC_MAX_TENSORS);
-  chain[0] = convolve(builder, call, value);
-  for (int i = 1; i <= count; i++) {
-    cudnnBackendDescriptor_t next =
-        describe_like_y(builder, call, i < count ? NETC_MAX_TENSORS + i : NETC_CONV_Y);
-    chain[i] = add_or_rectify(builder, value, addends[i - 1], next);
-    value = next;
-  }
-  return 1 + count;
 }
 
 // Engines compiled at run time gain a tenth at best, except on grouped convolutions.
@@ -160,20 +111,3 @@ const netc_family netc_cudnn_convolutions = {.name = "cuDNN",
                                              .build = build,
                                              .launch = netc_cudnn_launch,
                                              .destroy = netc_cudnn_destroy};
-
-static int propose_biased(netc_run *run, const netc_call *call, netc_recipe *recipes) {
-  return call->finish ? netc_cudnn_propose(run, call, describe_biased, 0, recipes) : 0;
-}
-
-static bool build_biased(netc_run *run, const netc_call *call, const netc_recipe *recipe, void **engine) {
-  return netc_cudnn_build(run, call, describe_biased, recipe, engine);
-}
-
-const netc_family netc_cudnn_biased_convolutions = {.name = "cuDNN-fused",
-                                                    .is_library = true,
-                                                    .version = cudnnGetVersion,
-                                                    .propose = propose_biased,
-                                                    .build = build_biased,
-                                                    .launch = netc_cudnn_launch,
-                                                    .destroy = netc_cudnn_destroy,
-                                                    .finishes = true};

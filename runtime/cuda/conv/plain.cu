@@ -137,4 +137,4 @@ void launch(netc_run *run, const netc_call *call, const netc_recipe *recipe, voi
 
 } // namespace
 
-const netc_family netc_plain_convolutions = {"plain", false, nullptr, propose, build, launch, nullptr, false};
+const netc_family netc_plain_convolutions = {"plain", false, nullptr, propose, build, launch, nullptr};

@@ -36,7 +36,6 @@ typedef struct {
   cudnnBackendDescriptor_t descriptors[NETC_CUDNN_DESCRIPTORS];
   int count;
   bool is_refused;
-  unsigned tensors; // a bit for each of the call's that has a descriptor
 } netc_cudnn_builder;
 
 typedef struct {
@@ -58,8 +57,7 @@ cudnnBackendDescriptor_t netc_cudnn_make(netc_cudnn_builder *builder, cudnnBacke
 // Destroys the descriptors made since the builder had `count`, and forgets a refusal.
 void netc_cudnn_rewind(netc_cudnn_builder *builder, int count);
 
-// The descriptor of call->tensors[index]. From NETC_MAX_TENSORS on, they lie between operations and are never
-// stored.
+// The descriptor of call->tensors[index].
 cudnnBackendDescriptor_t netc_cudnn_tensor(netc_cudnn_builder *builder, const netc_call *call, int index,
                                            cudnnDataType_t type, int rank, const int64_t *sizes,
                                            const int64_t *strides);

@@ -59,11 +59,8 @@ cudnnBackendDescriptor_t netc_cudnn_tensor(netc_cudnn_builder *builder, const ne
                                            cudnnDataType_t type, int rank, const int64_t *sizes,
                                            const int64_t *strides) {
   int64_t id = index + 1, alignment = netc_call_alignment(call);
-  bool is_virtual = index >= NETC_MAX_TENSORS;
-  builder->tensors |= is_virtual ? 0 : 1U << index;
   return NETC_CUDNN_MAKE(builder, CUDNN_BACKEND_TENSOR_DESCRIPTOR,
                          {CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, 1, &id},
-                         {CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, 1, &is_virtual},
                          {CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type},
                          {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, 1, &alignment},
                          {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, rank, sizes},

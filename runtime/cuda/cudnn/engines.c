@@ -213,11 +213,10 @@ bool netc_cudnn_build(netc_run *run, const netc_call *call, netc_cudnn_describer
 
 void netc_cudnn_launch(netc_run *run, const netc_call *call, const netc_recipe *recipe, void *built) {
   (void)recipe;
-  const Engine *engine = built;
   int64_t ids[NETC_MAX_TENSORS], count = 0;
   void *pointers[NETC_MAX_TENSORS];
   for (int i = 0; i < NETC_MAX_TENSORS; i++)
-    if (engine->builder.tensors >> i & 1) {
+    if (call->tensors[i]) {
       ids[count] = i + 1;
       pointers[count++] = call->tensors[i];
     }
@@ -227,6 +226,7 @@ void netc_cudnn_launch(netc_run *run, const netc_call *call, const netc_recipe *
                       {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, ids},
                       {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, count, pointers},
                       {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &call->workspace});
+  const Engine *engine = built;
   cudnnStatus_t status = builder.is_refused ? CUDNN_STATUS_BAD_PARAM
                                             : cudnnBackendExecute(netc_cudnn_handle(run), engine->plan, pack);
   netc_cudnn_check(run, status, "run an engine");
