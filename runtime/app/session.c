@@ -116,6 +116,7 @@ static bool create_model(netc_session *session) {
                           .seed = (uint64_t)given_or(arguments->seed, 0),
                           .threads = (int)given_or(arguments->threads, netc_self.threads),
                           .message = session->problem->text,
+                          .is_lazy = true,
                           .on_tuning = show_tuning,
                           .choices = arguments->resume ? netc_saved_choices(session) : NULL};
   char *agreed = NULL;

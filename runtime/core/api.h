@@ -41,7 +41,9 @@ typedef struct {
   // A frozen model on the same device, whose weights this one reads instead of having its own.
   const netc_model *share;
 
-  // On a GPU, a first call times the engines for each problem that this machine has not yet met.
+  // On a GPU, netc_create records the programs, and times the engines for each problem that this machine has
+  // not yet met.
+  int is_lazy; // leaves that to each program's first call, which then waits and allocates
   void (*on_tuning)(void *context, int done, int total); // is told how far that has come
   void *context;
   const char *choices; // an earlier model's netc_choices, so that this one gives the same bits

@@ -31,6 +31,9 @@ int netc_device_copy(netc_run *run, void *to, const void *from, size_t bytes);
 int netc_device_zero(netc_run *run, void *memory, size_t bytes);
 int netc_device_wait(netc_run *run);
 
+// Does what a program's first run would need besides: tuning and recording, on the ports' staging.
+int netc_device_rehearse(netc_run *run, netc_program_kind kind, bool prepare);
+
 // Enqueues a program on run->inputs and run->results, with its `prepare` first where that is asked for.
 int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare);
 int netc_device_prepare(netc_run *run, netc_program_kind kind); // only that, where it is not NULL

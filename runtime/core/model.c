@@ -144,6 +144,10 @@ static int start(netc_model *model, const netc_options *options) {
   NETC_TRY(netc_device_open(&model->run, options, model->message));
   NETC_TRY(place_regions(model, options));
   NETC_TRY(start_state(model, options));
+  if (!options->is_lazy)
+    NETC_TRY(netc_device_rehearse(&model->run, NETC_PREDICT, !model->frozen));
+  if (!options->is_lazy && !model->frozen)
+    NETC_TRY(netc_device_rehearse(&model->run, NETC_TRAIN, true));
   return netc_sync(model);
 }
 

@@ -105,6 +105,11 @@ int netc_device_wait(netc_run *run) {
   return NETC_OK;
 }
 
+int netc_device_rehearse(netc_run *run, netc_program_kind kind, bool prepare) {
+  (void)run, (void)kind, (void)prepare;
+  return NETC_OK;
+}
+
 int netc_device_prepare(netc_run *run, netc_program_kind kind) {
   if (netc_description.programs[kind].prepare)
     netc_description.programs[kind].prepare(run);

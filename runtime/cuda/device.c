@@ -171,13 +171,29 @@ int netc_device_wait(netc_run *run) {
   return netc_cuda_leave(run, previous);
 }
 
-static void replay(netc_run *run, const netc_program *program, void (*body)(netc_run *), netc_graph **graph) {
-  if (!body || run->device->status)
-    return;
-  if (!*graph)
+static bool record(netc_run *run, const netc_program *program, void (*body)(netc_run *), netc_graph **graph) {
+  if (body && !*graph && !run->device->status)
     *graph = netc_graph_of(run, program, body);
-  if (*graph)
+  return *graph && !run->device->status;
+}
+
+static void replay(netc_run *run, const netc_program *program, void (*body)(netc_run *), netc_graph **graph) {
+  if (record(run, program, body, graph))
     netc_graph_replay(run, *graph);
+}
+
+int netc_device_rehearse(netc_run *run, netc_program_kind kind, bool prepare) {
+  const netc_program *program = &netc_description.programs[kind];
+  if (!program->execute)
+    return NETC_OK;
+  for (int slot = 0; slot < netc_description.input_count; slot++)
+    run->inputs[slot] = program->inputs[slot].used ? run->arena + program->inputs[slot].staging : NULL;
+  for (int slot = 0; slot < program->result_count; slot++)
+    run->results[slot] = run->arena + program->results[slot].staging;
+  int previous = netc_cuda_enter(run);
+  record(run, program, prepare ? program->prepare : NULL, &run->device->prepare[kind]);
+  record(run, program, program->execute, &run->device->execute[kind]);
+  return netc_cuda_leave(run, previous);
 }
 
 int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare) {

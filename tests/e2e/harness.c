@@ -90,7 +90,7 @@ static Values new_values(const netc_tensor *tensor) {
 }
 
 LoadedNet *load_net(const Recipe *recipe) {
-  if (recipe->target.device == DEVICE_CUDA && !find_compute_capability()) {
+  if (recipe->target.device == DEVICE_CUDA && !find_compute_capability() && !getenv("NETC_TEST_EMULATED")) {
     build_without_gpu(recipe);
     return NULL;
   }

@@ -22,7 +22,7 @@ typedef struct Allocation {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Allocation *allocations;
-static atomic_long held, acquired;
+static atomic_long held;
 
 void emulator_abort(const char *format, ...) {
   va_list arguments;
@@ -34,10 +34,8 @@ void emulator_abort(const char *format, ...) {
   abort();
 }
 
-// With EMULATOR_FAIL=n, the nth of them fails.
 void *emulator_acquire(size_t bytes) {
-  const char *failing = getenv("EMULATOR_FAIL");
-  void *resource = failing && ++acquired == strtol(failing, NULL, 10) ? NULL : calloc(1, bytes);
+  void *resource = calloc(1, bytes);
   held += resource != NULL;
   return resource;
 }

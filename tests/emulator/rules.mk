@@ -26,3 +26,5 @@ $(EMULATOR)/lib/libcudart_static.a: $(call objects,tests/emulator/*.c)
 $(filter-out %.a,$(EMULATOR_LIBRARIES)):
 	@mkdir -p $(@D)
 	echo 'INPUT("$(abspath $(@D))/libcudart_static.a")' >$@
+
+test-programs: $(if $(wildcard $(CUDA_HOME)/bin/nvcc),emulator)

@@ -39,7 +39,6 @@ static void only_enqueues(tiny_model *model) {
     fill_rows(x[place], TINY_BATCH, place);
     copy(inputs + place * PLACE_BYTES, x[place], sizeof x[place]);
   }
-  CHECK(predict_at(model, 0) == TINY_OK);
   atomic_bool is_released = false;
   CHECK(cudaLaunchHostFunc(stream, hold_stream, &is_released) == cudaSuccess);
   for (int place = 0; place < PLACES; place++)
