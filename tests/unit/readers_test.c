@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "driver/files.h"
+#include "fuzz/readers.h"
 #include "harness.h"
 #include "io/csv_numbers.h"
 #include "io/source.h"
-#include "readers/readers.h"
 
 enum { BATCH = 2 };
 

@@ -1,5 +1,5 @@
 // A libFuzzer target for the reader that READER names.
-#include "readers/readers.h"
+#include "fuzz/readers.h"
 
 #ifndef READER
 #define READER read_csv_bytes
