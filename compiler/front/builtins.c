@@ -5,6 +5,18 @@
 
 #include "front/parse.h"
 
+const Builtin *const builtin_tables[] = {elementwise_builtins,
+                                         reduction_builtins,
+                                         shape_builtins,
+                                         resampling_builtins,
+                                         source_builtins,
+                                         product_builtins,
+                                         convolution_builtins,
+                                         norm_builtins,
+                                         sequence_builtins,
+                                         training_builtins,
+                                         NULL};
+
 // A signature is read by the parser, so that a built-in is called as a block is.
 static Value declare(Tracer *tracer, const Builtin *builtin) {
   Source *source = NEW(tracer->arena, Source);
@@ -17,11 +29,8 @@ static Value declare(Tracer *tracer, const Builtin *builtin) {
 }
 
 void define_builtins(Tracer *tracer) {
-  const Builtin *const tables[] = {
-      elementwise_builtins, reduction_builtins,   shape_builtins, resampling_builtins, source_builtins,
-      product_builtins,     convolution_builtins, norm_builtins,  sequence_builtins,   training_builtins};
-  for (int at = 0; at < COUNT_OF(tables); at++)
-    for (const Builtin *builtin = tables[at]; builtin->signature; builtin++) {
+  for (const Builtin *const *table = builtin_tables; *table; table++)
+    for (const Builtin *builtin = *table; builtin->signature; builtin++) {
       Value value = declare(tracer, builtin);
       scope_define_builtin(&tracer->scope, value.function->definition->text, value);
     }

@@ -20,6 +20,8 @@ extern const Builtin elementwise_builtins[], reduction_builtins[], shape_builtin
     source_builtins[], product_builtins[], convolution_builtins[], norm_builtins[], sequence_builtins[],
     training_builtins[], optimizer_builtins[];
 
+extern const Builtin *const builtin_tables[]; // all but the optimizers', ended by NULL
+
 void define_builtins(Tracer *tracer);
 
 // The optimizer that an `optimizer` statement's call names. Calling it fills in the trace's optimizer.

@@ -65,12 +65,13 @@ static bool check_attribute(Faults *faults, const Onnx__NodeProto *node, const O
   return false;
 }
 
+const Operator *const operator_tables[] = {
+    elementwise_operators, constant_operators, shape_operators, reduction_operators, product_operators,
+    window_operators,      resize_operators,   norm_operators,  recurrent_operators, NULL};
+
 static const Operator *operator_named(const char *name) {
-  static const Operator *const tables[] = {elementwise_operators, constant_operators, shape_operators,
-                                           reduction_operators,   product_operators,  window_operators,
-                                           resize_operators,      norm_operators,     recurrent_operators};
-  for (int at = 0; at < COUNT_OF(tables); at++)
-    for (const Operator *row = tables[at]; row->name; row++)
+  for (const Operator *const *table = operator_tables; *table; table++)
+    for (const Operator *row = *table; row->name; row++)
       if (strcmp(row->name, name) == 0)
         return row;
   return NULL;

@@ -67,20 +67,10 @@ typedef struct {
   const netc_tensor *tensors;
 } Supply;
 
-static netc_array as_saved(SavedWeight weight) {
-  netc_array array = weight.array;
-  if (weight.is_transposed) {
-    array.shape[0] = weight.array.shape[1];
-    array.shape[1] = weight.array.shape[0];
-    array.column_major = true;
-  }
-  return array;
-}
-
 static const void *supply_weight(void *context, int index, netc_problem *problem) {
   Supply *supply = context;
   const netc_tensor *tensor = &supply->tensors[index];
-  netc_array array = as_saved(supply->weights->items[index]);
+  netc_array array = supply->weights->items[index].array;
   arena_destroy(supply->arena);
   supply->arena = arena_create();
   void *elements = arena_allocate(supply->arena, netc_tensor_bytes(tensor));
@@ -92,7 +82,7 @@ static bool write_weights(Arena *arena, const char *path, const SavedWeights *we
                           netc_problem *problem) {
   netc_tensor *tensors = NEW_ARRAY(arena, netc_tensor, weights->count);
   EACH (weight, *weights) {
-    netc_array array = as_saved(weight);
+    netc_array array = weight.array;
     bool is_double = netc_is_float(array.element) && array.element.width == sizeof(double);
     tensors[weight_at] = (netc_tensor){
         .name = weight.name, .type = is_double ? NETC_TYPE_F64 : NETC_TYPE_F32, .rank = array.rank};

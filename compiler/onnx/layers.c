@@ -54,7 +54,7 @@ Tensor *owning_layer(Importer *in, const Layer *layer, const LayerWeight *weight
   Term call = {TERM_CALL, layer_name(in, layer, weights, count), layer->function, refer(in, layer->x),
                .text = layer->arguments};
   for (int at = 0; at < count; at++) {
-    SavedWeight saved = {.name = weights[at].leaf, .is_transposed = weights[at].is_transposed};
+    SavedWeight saved = {.name = weights[at].leaf};
     if (weights[at].tensor && !as_array(in, weights[at].tensor, &saved.array))
       return NULL;
     if (weights[at].tensor)
@@ -71,20 +71,46 @@ static bool may_own(Importer *in, const Tensor *weight, const Tensor *bias) {
   return weight->uses <= 1 && (prefix || is_made_up(weight->name)) && bias_fits;
 }
 
-Tensor *weighted_layer(Importer *in, const Layer *layer, LayerWeight weight, Tensor *bias, bool has_bias) {
+// What a layer reads is trained, whatever it is called.
+static const char *refer_to_weight(Importer *in, Tensor *x) {
+  if (x->stored.bytes && !x->term)
+    x->is_weight = x->has_weights = true;
+  return refer(in, x);
+}
+
+Tensor *weighted_layer(Importer *in, const Layer *layer, Tensor *weight, Tensor *bias, bool has_bias) {
   Layer plain = *layer;
   if (has_bias && !bias)
     plain.arguments = with_argument(in, plain.arguments, "bias=false");
-  Tensor *owner = may_own(in, weight.tensor, bias)
-                      ? owning_layer(in, &plain, (LayerWeight[]){weight, {"bias", bias, false}}, 2)
-                      : NULL;
+  LayerWeight weights[] = {{"weight", weight}, {"bias", bias}};
+  Tensor *owner = may_own(in, weight, bias) ? owning_layer(in, &plain, weights, COUNT_OF(weights)) : NULL;
   if (owner)
     return owner;
-  Tensor *given = weight.is_transposed ? with_last_swapped(in, weight.tensor) : weight.tensor;
-  const char *arguments = with_argument(in, plain.arguments, "weight=%s", refer(in, given));
+  if (bias && bias->name && ends_with(bias->name, "bias") && is_made_up(weight->name) && weight->stored.bytes)
+    weight->name = TEXT(in, "%.*sweight", (int)(strlen(bias->name) - strlen("bias")), bias->name);
+  const char *arguments = with_argument(in, plain.arguments, "weight=%s", refer_to_weight(in, weight));
   if (bias)
-    arguments = with_argument(in, arguments, "bias=%s", refer(in, bias));
-  return retyped(in, call_tensor(in, layer->shape, layer->function, layer->x, arguments), given->type);
+    arguments = with_argument(in, arguments, "bias=%s", refer_to_weight(in, bias));
+  return retyped(in, call_tensor(in, layer->shape, layer->function, layer->x, arguments), weight->type);
+}
+
+// A matrix is saved in the layer's layout, unless it is shared or goes by a name that promises its own.
+static Tensor *as_dense_weight(Importer *in, Tensor *matrix, const Tensor *bias) {
+  bool may_turn =
+      matrix->stored.bytes && matrix->uses <= 1 && (is_made_up(matrix->name) || may_own(in, matrix, bias));
+  if (!may_turn) {
+    refer_to_weight(in, matrix);
+    return with_last_swapped(in, matrix);
+  }
+  Tensor *turned = retyped(in, matrix, matrix->type);
+  for (int axis = 0; axis < 2; axis++) {
+    turned->shape.at[axis] = matrix->shape.at[1 - axis];
+    turned->stored.shape[axis] = matrix->stored.shape[1 - axis];
+  }
+  turned->stored.column_major = true;
+  turned->elements = NULL;
+  turned->term = NULL;
+  return turned;
 }
 
 Tensor *dense_layer(Importer *in, Tensor *x, Tensor *matrix, Tensor *bias, const char *name) {
@@ -93,10 +119,8 @@ Tensor *dense_layer(Importer *in, Tensor *x, Tensor *matrix, Tensor *bias, const
   Number units = matrix->shape.at[1];
   Layer layer = {"dense", number_text(in->arena, units), name, unviewed.inner,
                  sizes_with(unviewed.inner->shape, unviewed.axis, units)};
-  LayerWeight weight = {"weight", matrix, true};
-  if (!matrix->stored.bytes)
-    weight = (LayerWeight){"weight", with_last_swapped(in, matrix), false};
-  return view_again(in, &unviewed, weighted_layer(in, &layer, weight, bias, true));
+
+  return view_again(in, &unviewed, weighted_layer(in, &layer, as_dense_weight(in, matrix, bias), bias, true));
 }
 
 const char *with_eps(Importer *in, const char *arguments, double eps) {
@@ -111,6 +135,6 @@ Tensor *layer_norm_layer(Importer *in, Tensor *x, Tensor *scale, Tensor *bias, d
     return NULL;
   Unviewed unviewed = unview(in, x, x->shape.rank - 1, true);
   Layer layer = {"layernorm", with_eps(in, NULL, eps), NULL, unviewed.inner, unviewed.inner->shape};
-  Tensor *y = owning_layer(in, &layer, (LayerWeight[]){{"weight", scale, false}, {"bias", bias, false}}, 2);
+  Tensor *y = owning_layer(in, &layer, (LayerWeight[]){{"weight", scale}, {"bias", bias}}, 2);
   return y ? view_again(in, &unviewed, y) : NULL;
 }

@@ -13,7 +13,7 @@ const char *name_from_node(Arena *arena, const Onnx__NodeProto *node, const char
 typedef struct {
   const char *leaf;
   Tensor *tensor; // NULL for one that the layer lacks
-  bool is_transposed;
+
 } LayerWeight;
 
 typedef struct {
@@ -28,7 +28,7 @@ Tensor *owning_layer(Importer *in, const Layer *layer, const LayerWeight *weight
 
 // A layer that takes `weight=` and, where `has_bias`, `bias=`. It owns the two unless that would untie them
 // from another layer's or lose their names. `bias` may be NULL.
-Tensor *weighted_layer(Importer *in, const Layer *layer, LayerWeight weight, Tensor *bias, bool has_bias);
+Tensor *weighted_layer(Importer *in, const Layer *layer, Tensor *weight, Tensor *bias, bool has_bias);
 
 // x [..., in] by a matrix [in, out], and a bias [out] or NULL.
 Tensor *dense_layer(Importer *in, Tensor *x, Tensor *matrix, Tensor *bias, const char *name);

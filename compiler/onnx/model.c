@@ -40,14 +40,10 @@ bool is_default_domain(const char *domain) {
   return !domain || !*domain || strcmp(domain, "ai.onnx") == 0;
 }
 
-bool open_model(Model *model, Arena *arena, Diagnostics *diagnostics, const char *path) {
+bool decode_model(Model *model, Arena *arena, Diagnostics *diagnostics, const char *path,
+                  netc_bytes content) {
   *model = (Model){.arena = arena, .path = path};
-  netc_file file;
-  netc_problem problem;
-  if (!netc_open_file(&file, path, &problem))
-    return REFUSE(diagnostics, "%s", problem.text);
-  const Onnx__ModelProto *proto = file.content.size <= INT32_MAX ? decode(arena, file.content) : NULL;
-  netc_close_file(&file);
+  const Onnx__ModelProto *proto = content.size <= INT32_MAX ? decode(arena, content) : NULL;
   if (!proto || !proto->graph || proto->n_opset_import == 0)
     return REFUSE(diagnostics, "%s is not an ONNX model, or is truncated or corrupt", path);
   model->graph = proto->graph;
@@ -58,6 +54,17 @@ bool open_model(Model *model, Arena *arena, Diagnostics *diagnostics, const char
          REFUSE(diagnostics,
                 "%s uses opset %" PRId64 ", and the newest that is supported is %d: export it for that", path,
                 model->opset, NEWEST_OPSET);
+}
+
+bool open_model(Model *model, Arena *arena, Diagnostics *diagnostics, const char *path) {
+  *model = (Model){0};
+  netc_file file;
+  netc_problem problem;
+  if (!netc_open_file(&file, path, &problem))
+    return REFUSE(diagnostics, "%s", problem.text);
+  bool is_decoded = decode_model(model, arena, diagnostics, path, file.content);
+  netc_close_file(&file);
+  return is_decoded;
 }
 
 void close_model(Model *model) {

@@ -20,8 +20,9 @@ typedef struct {
   LIST(netc_file *) files; // of external data
 } Model;
 
-// Returns false after reporting why not. Closing is safe either way.
+// These return false after reporting why not. Closing is safe either way.
 bool open_model(Model *model, Arena *arena, Diagnostics *diagnostics, const char *path);
+bool decode_model(Model *model, Arena *arena, Diagnostics *diagnostics, const char *path, netc_bytes content);
 void close_model(Model *model);
 
 bool is_default_domain(const char *domain);

@@ -42,10 +42,8 @@ static Tensor *translate_batch_norm(Importer *in) {
         with_argument(in, layer.arguments, "momentum=%s", float_text(in->arena, momentum, false));
   Tensor *scale = channel_input(in, 1), *bias = channel_input(in, 2), *mean = channel_input(in, 3),
          *variance = channel_input(in, 4);
-  LayerWeight weights[] = {{"weight", scale, false},
-                           {"bias", bias, false},
-                           {"running_mean", mean, false},
-                           {"running_var", variance, false}};
+  LayerWeight weights[] = {
+      {"weight", scale}, {"bias", bias}, {"running_mean", mean}, {"running_var", variance}};
   Tensor *y = owning_layer(in, &layer, weights, COUNT_OF(weights));
   if (y)
     return y;
@@ -58,7 +56,7 @@ static Tensor *translate_batch_norm(Importer *in) {
 static Tensor *group_norm(Importer *in, Number groups) {
   Tensor *x = input(in, 0), *scale = channel_input(in, 1), *bias = channel_input(in, 2);
   Layer layer = {"groupnorm", with_eps(in, number_text(in->arena, groups), epsilon(in)), NULL, x, x->shape};
-  Tensor *y = owning_layer(in, &layer, (LayerWeight[]){{"weight", scale, false}, {"bias", bias, false}}, 2);
+  Tensor *y = owning_layer(in, &layer, (LayerWeight[]){{"weight", scale}, {"bias", bias}}, 2);
   if (y)
     return y;
   Number size = number_quotient(in->arena, sizes_product(in->arena, x->shape, 1, x->shape.rank), groups);

@@ -149,7 +149,7 @@ static Tensor *embedding_layer(Importer *in, Tensor *table, Tensor *ids) {
   Sizes shape = sizes_insert(in, ids->shape, ids->shape.rank, table->shape.at[1]);
   Layer layer = {"embedding", TEXT(in, "%.0f, %.0f", table->shape.at[0].value, table->shape.at[1].value),
                  NULL, counted_from_start(in, ids, table->shape.at[0]), shape};
-  return weighted_layer(in, &layer, (LayerWeight){"weight", table, false}, NULL, false);
+  return weighted_layer(in, &layer, table, NULL, false);
 }
 
 static Tensor *translate_gather(Importer *in) {

@@ -137,8 +137,7 @@ static Tensor *filters_input(Importer *in) {
 }
 
 static Tensor *conv_layer(Importer *in, const Layer *layer) {
-  Tensor *y =
-      weighted_layer(in, layer, (LayerWeight){"weight", input(in, 1), false}, optional_input(in, 2), true);
+  Tensor *y = weighted_layer(in, layer, input(in, 1), optional_input(in, 2), true);
   return with_own_sizes(in, y, layer->x->shape);
 }
 
@@ -176,6 +175,8 @@ static Tensor *translate_conv_transpose(Importer *in) {
                          ? number_difference(arena, plus(in, spread, surplus), wanted.at[axis])
                          : constant(surplus);
       int64_t cut = fixed_integer(in, total, "output_shape");
+      if (cut < 0 && !find_attribute(in, "output_shape"))
+        refuse(in, "`auto_pad` with a stride beyond the kernel is not supported, as runtimes disagree on it");
       share_padding(in, &windows, axis, constant((double)max64(cut, 0)));
       extra.at[axis].value += (double)max64(-cut, 0);
       surplus += (double)max64(-cut, 0);

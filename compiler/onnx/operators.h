@@ -24,4 +24,6 @@ enum { ANY_NUMBER = INT32_MAX };
 extern const Operator elementwise_operators[], constant_operators[], shape_operators[], reduction_operators[],
     product_operators[], window_operators[], resize_operators[], norm_operators[], recurrent_operators[];
 
+extern const Operator *const operator_tables[]; // ended by NULL
+
 #endif

@@ -14,9 +14,18 @@ Term *add_term(Script *script, Term term) {
   term.id = script->terms.count;
   term.text = term.text ? term.text : "";
   term.subject = term.subject ? term.subject : "";
-  Term *kept = arena_copy(script->arena, &term, sizeof term);
-  PUSH(script->arena, script->terms, kept);
-  return kept;
+  void *own = NULL, **slot = &own;
+  bool is_pure = term.kind == TERM_EXPRESSION ||
+                 (term.kind == TERM_CALL && !term.weights.count && strcmp(term.function, "dropout") != 0);
+  if (is_pure)
+    slot = map_text_slot(script->arena, &script->terms_by_text,
+                         arena_printf(script->arena, "%s(%s, %s)", term.function ? term.function : "",
+                                      term.subject, term.text));
+  if (!*slot) {
+    *slot = arena_copy(script->arena, &term, sizeof term);
+    PUSH(script->arena, script->terms, *slot);
+  }
+  return *slot;
 }
 
 const char *mention(Arena *arena, const Term *term, Precedence least) {

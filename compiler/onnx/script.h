@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
   const char *name; // within its layer until the script is printed, and then in full
   netc_array array;
-  bool is_transposed; // whether the array is a matrix that is to be saved the other way round
+
 } SavedWeight;
 
 typedef LIST(SavedWeight) SavedWeights;
@@ -49,9 +49,10 @@ typedef struct { // start with {.arena = arena}
   Arena *arena;
   LIST(Term *) terms;
   LIST(const char *) constants; // each "name = value"
-  Map identifiers;
+  Map identifiers, terms_by_text;
 } Script;
 
+// Returns an earlier term instead, where that computes the same.
 Term *add_term(Script *script, Term term);
 
 // Text that stands for the term, in a place where an operator looser than `least` needs parentheses.

@@ -1,7 +1,7 @@
 # ONNX's own test cases. `make test` runs a sample of them, and `make test-onnx` all.
 
 TEST_PROGRAMS += $(BUILD)/onnx-tests
-$(call objects,tests/onnx/*.c): | $(ONNX_SCHEMA).h
+$(call objects,tests/onnx/*.c tests/unit/front_manual_test.c): | $(ONNX_SCHEMA).h
 $(BUILD)/onnx-tests: $(call objects,tests/onnx/*.c tests/e2e/harness.c) $(HARNESS) $(COMPILER) | $(SUPPORT)/runtime
 	$(LINK) $^ -o $@ $(TEST_LIBRARIES)
 
