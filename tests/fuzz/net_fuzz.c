@@ -1,5 +1,6 @@
 // A libFuzzer target for .net text: the front end, and for a net that it accepts, every later stage.
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,9 +47,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigne
   const char *text = is_number ? numbers[other % COUNT_OF(numbers)] : (const char *)bytes + copied.start;
   const size_t length = is_number ? strlen(text) : copied.length;
   char replacement[32];
-  if (!old.length || !length || length > sizeof replacement || size - old.length + length > most)
+  if (!old.length || !length || length >= sizeof replacement || size - old.length + length > most)
     return size;
-  memcpy(replacement, text, length);
+  snprintf(replacement, sizeof replacement, "%.*s", (int)length, text);
   memmove(bytes + old.start + length, bytes + old.start + old.length, size - old.start - old.length);
   memcpy(bytes + old.start, replacement, length);
   return size - old.length + length;
