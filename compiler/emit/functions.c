@@ -100,7 +100,8 @@ const char *epilogue_function(Functions *functions, const Step *step, Names *nam
   BufferList buffers = kernel_parameters(arena, step->epilogue);
   EACH (buffer, buffers)
     write_line(out, "%s%s = %sbuffers[%d];", parameter_type(arena, step->epilogue, buffer),
-               parameter_name(&printer, buffer), buffer->region == REGION_NUMBER ? "(intptr_t)" : "", buffer_at);
+               parameter_name(&printer, buffer), buffer->region == REGION_NUMBER ? "(intptr_t)" : "",
+               buffer_at);
   write_cpu_loops(&printer);
   write_close(out, "");
   return name;

@@ -34,9 +34,14 @@ static void write_store(const Printer *printer, Store store, bool has_lanes) {
 // The head of a loop over the lanes. Faults are raised one by one.
 static const char *lane_loop(const Printer *printer, bool checks) {
   const Kernel *kernel = printer->kernel;
-  const char *macro = checks ? "NETC_EACH" : kernel->sweep.lanes % 16 && kernel->sweep.lanes > 4 ? "NETC_RAGGED" : "NETC_VECTORS";
-  return kernel->columns ? arena_printf(printer->arena, "%s(lane, columns.first, netc_end(columns))", macro)
-                         : arena_printf(printer->arena, "%s(lane, 0, %" PRId64 ")", macro, kernel->sweep.lanes);
+  const char *macro = checks                                                ? "NETC_EACH"
+                      : kernel->sweep.lanes % 16 && kernel->sweep.lanes > 4 ? "NETC_RAGGED"
+                                                                            : "NETC_VECTORS";
+  if (kernel->columns && kernel->columns % 16 == 0)
+    return "NETC_VECTORS(lane, columns.first, netc_end_of_vectors(columns))";
+  return kernel->columns
+             ? arena_printf(printer->arena, "%s(lane, columns.first, netc_end(columns))", macro)
+             : arena_printf(printer->arena, "%s(lane, 0, %" PRId64 ")", macro, kernel->sweep.lanes);
 }
 
 static bool has_checks(const Pass *pass) {
@@ -80,9 +85,13 @@ static void write_combination(Printer *printer, const Scalar *reduction, const c
     return;
   }
   printer->spelled[reduction->id] = new_temporary(printer, "total");
-  write_line(printer->out, "const %s %s = netc_%sfold(NETC_%s, %s, %" PRId64 ");", value_type(reduction->type),
-             spell(printer, reduction), reduction->type == TYPE_FLOAT ? "" : "int_",
-             reduction->op == OP_SUM ? "SUM" : reduction->op == OP_MAX ? "MAX" : "MIN", totals, count_totals(sweep));
+  write_line(printer->out, "const %s %s = netc_%sfold(NETC_%s, %s, %" PRId64 ");",
+             value_type(reduction->type), spell(printer, reduction),
+             reduction->type == TYPE_FLOAT ? "" : "int_",
+             reduction->op == OP_SUM   ? "SUM"
+             : reduction->op == OP_MAX ? "MAX"
+                                       : "MIN",
+             totals, count_totals(sweep));
 }
 
 static void write_pass(Printer *printer, int number) {
@@ -92,7 +101,8 @@ static void write_pass(Printer *printer, int number) {
   define_scalars(printer, pass.roots, LOOP | LANE);
   EACH (reduction, pass.reductions) {
     totals[reduction_at] = new_temporary(printer, "totals");
-    write_line(printer->out, "%s %s[%" PRId64 "];", value_type(reduction->type), totals[reduction_at], count_totals(&printer->kernel->sweep));
+    write_line(printer->out, "%s %s[%" PRId64 "];", value_type(reduction->type), totals[reduction_at],
+               count_totals(&printer->kernel->sweep));
     write_line(printer->out, "NETC_FILL(%s, %s);", totals[reduction_at], reduction_start(printer, reduction));
   }
   const char **scope = open_scope(printer);

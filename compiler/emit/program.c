@@ -97,8 +97,8 @@ static void write_call(Host *host, const Step *step) {
   const char *workspace = step->workspace ? pointer_to(host, step->workspace) : "NULL";
   const char *descriptor = call_descriptor(host->functions, step);
   if (step->epilogue || call->node->attr.packed) {
-    write_statement(host->out, "netc_fused_%s(run, &%s, %s, %s, %s);", op_table[call->node->op].name, descriptor,
-                    tensors, workspace, fusion_argument(host, step));
+    write_statement(host->out, "netc_fused_%s(run, &%s, %s, %s, %s);", op_table[call->node->op].name,
+                    descriptor, tensors, workspace, fusion_argument(host, step));
     return;
   }
   write_statement(host->out, "%s(run, &%s, %s, %s);",

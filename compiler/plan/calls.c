@@ -125,7 +125,9 @@ static void describe_conv(Call *call) {
                           : op == OP_CONV_GRAD_DATA ? WORKSPACE(call, conv_grad_data, &conv)
                                                     : WORKSPACE(call, conv_grad_filter, &conv);
   call->flops = 2 * netc_conv_terms(&conv);
-  call->columns = op == OP_CONV_GRAD_FILTER ? 0 : call->node->shape.dims[1];
+  int64_t columns = call->node->shape.dims[1], groups = netc_product_groups(&conv);
+  if (op != OP_CONV_GRAD_FILTER && (groups == 1 || columns / groups % NETC_WIDEST_VECTOR == 0))
+    call->columns = columns;
 }
 
 // A packed matrix must stay as it lies, whichever way round a product could read it.
@@ -150,7 +152,8 @@ static void describe_pack(Call *call) {
     return;
   }
   int64_t groups = call->node->attr.conv.groups;
-  netc_convolution conv = {.rows = 1, .channels = weights.dims[1] * groups, .filters = weights.dims[0], .groups = groups};
+  netc_convolution conv = {
+      .rows = 1, .channels = weights.dims[1] * groups, .filters = weights.dims[0], .groups = groups};
   for (int at = 0, axis = weights.rank - MAX_SPATIAL; at < MAX_SPATIAL; at++, axis++)
     conv.kernel[at] = axis >= 2 ? weights.dims[axis] : 1;
   call->descriptor = convolution_text(call->arena, conv);

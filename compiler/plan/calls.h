@@ -38,7 +38,7 @@ typedef struct {
   const char *tensors_type;    // where set, the operands and results are passed as one such struct
   int64_t workspace_bytes;
   double flops;
-  int64_t columns; // of the result, where the call has a form in cpu/fused.h
+  int64_t columns; // of the result, where a form in cpu/fused.h would cut them into whole vectors
   bool syncs_grid; // whether its blocks wait for each other, so that no two such calls may run at once
 } Call;
 

@@ -1,5 +1,6 @@
 // A kernel that reads each element of a product only at its own position can run on a block of it, while that
 // is still in the cache. For the same reason it can write over it.
+#include "cpu/workspace.h"
 #include "plan/kernel.h"
 #include "plan/stages_cpu.h"
 
@@ -89,21 +90,24 @@ static bool is_temporary(const Buffer *buffer) {
 // Nothing is read after the last store of the last pass.
 static const Store *last_store(const Kernel *kernel) {
   const Store *last = NULL;
-  for (const Store *store = kernel->stores.items; store < kernel->stores.items + kernel->stores.count; store++)
+  for (const Store *store = kernel->stores.items; store < kernel->stores.items + kernel->stores.count;
+       store++)
     if (store->in_loop && store->value->pass == kernel->passes - 1)
       last = store;
   return last;
 }
 
-// A call's own result is the best to overwrite, since it is in the cache.
+// A call's own result is the best to overwrite, since it is in the cache. Where rows end within a vector,
+// each row's loads would wait for the stores of the one before.
 static void overwrite(const Step *step, const Kernel *kernel, Map *last_steps, Arena *arena) {
   const Store *store = last_store(kernel);
-  if (!store || !is_temporary(store->buffer))
+  if (!store || !is_temporary(store->buffer) || kernel->sweep.lanes % NETC_WIDEST_VECTOR)
     return;
   EACH (buffer, kernel->reads)
     if (is_temporary(buffer) && buffer->storage == store->buffer->storage &&
-        buffer->bytes == store->buffer->bytes && *map_slot(arena, last_steps, &buffer, sizeof buffer) == step &&
-        !is_operand_of(step->call, buffer) && reads_only_at(kernel, buffer, *store) &&
+        buffer->bytes == store->buffer->bytes &&
+        *map_slot(arena, last_steps, &buffer, sizeof buffer) == step && !is_operand_of(step->call, buffer) &&
+        reads_only_at(kernel, buffer, *store) &&
         (!store->buffer->replaces || (step->call && buffer == step->call->results[0].buffer)))
       store->buffer->replaces = buffer->replaces ? buffer->replaces : buffer;
 }

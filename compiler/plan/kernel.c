@@ -53,7 +53,8 @@ static int64_t seam_of(const Scalar *within, Variable inner) {
     seam = greatest_common_divisor(seam, max64(index->number, -index->number));
     index = index->operands[0];
   }
-  bool is_innermost = is_digit_of(index, inner) ? index->number == 1 : index->kind == SCALAR_VARIABLE && index->number == inner;
+  bool is_innermost = is_digit_of(index, inner) ? index->number == 1
+                                                : index->kind == SCALAR_VARIABLE && index->number == inner;
   return is_innermost ? seam : 0;
 }
 
@@ -115,8 +116,8 @@ static void summarize(Arena *arena, Kernel *kernel) {
 void build_kernel(const Routine *routine, Kernel *kernel) {
   Survey survey = survey_kernel(routine, kernel);
   bool is_cuda = routine_is_cuda(routine);
-  kernel->sweep = is_cuda ? sweep_for_cuda(&kernel->domain, survey, routine->target)
-                          : sweep_for_cpu(kernel, survey);
+  kernel->sweep =
+      is_cuda ? sweep_for_cuda(&kernel->domain, survey, routine->target) : sweep_for_cpu(kernel, survey);
   if (is_cuda && survey.has_windows && !routine->target->unoptimized)
     kernel->sweep = tile_windows(routine, kernel, kernel->sweep);
   evaluate_and_list(routine, routine->arena, kernel);

@@ -25,7 +25,8 @@ static Node *pack(Graph *graph, const Node *original, Node *const *operands, voi
   Attributes attr = original->attr;
   Node *packed = build_node(graph, OP_PACK, TYPE_FLOAT, packed_shape(original), attr, 1, &operands[1]);
   attr.packed = true;
-  return build_node(graph, original->op, TYPE_FLOAT, original->shape, attr, 2, (Node *[]){operands[0], packed});
+  return build_node(graph, original->op, TYPE_FLOAT, original->shape, attr, 2,
+                    (Node *[]){operands[0], packed});
 }
 
 Graph *pack_weights(const Graph *graph, const Net *net) {

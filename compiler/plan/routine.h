@@ -31,7 +31,7 @@ struct Step {
   struct Kernel *kernel;
   Call *call;
   struct Kernel *epilogue; // on cpu, what the call runs on each block of its result
-  StepList jobs; // kernels that do not need each other, bundled into one launch
+  StepList jobs;           // kernels that do not need each other, bundled into one launch
   Origin origin;
   StepList needs;
   bool is_needed;

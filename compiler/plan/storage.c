@@ -222,7 +222,18 @@ static void relieve_reordering(Chooser *chooser, const Node *copy) {
   const Node *x = node_beneath_views(copy->operands[0]);
   while (x->op == OP_OPERAND && !routine_reads(chooser->routine, x))
     x = node_beneath_views(x->operands[0]);
-  if (chooser->efforts[x->id].loads > 2 && (is_large(x) || !routine_is_cuda(chooser->routine)))
+  if (chooser->efforts[x->id].loads > 2 && is_large(x))
+    store_chosen(chooser, x);
+}
+
+// On a CPU, whatever is computed beneath a view that parts its neighbours is not vectorised.
+static void relieve_view(Chooser *chooser, const Node *view) {
+  const Node *x = view->operands[0];
+  const Effort *effort = &chooser->efforts[x->id];
+  Order order;
+  if ((effort->loads > 2 || effort->work > MAX_BROADCAST_WORK) &&
+      !(order_of_view(view, value_of(chooser->routine, x)->order, &order) &&
+        order_equal(order, value_of(chooser->routine, view)->order, view->shape)))
     store_chosen(chooser, x);
 }
 
@@ -239,6 +250,8 @@ static void choose(Chooser *chooser, const Node *node) {
   Effort *effort = &chooser->efforts[node->id];
   if (node->op == OP_OPERAND && value->stored && operand_arrangement(node) != ARRANGE_ANYHOW)
     relieve_reordering(chooser, node);
+  if ((node->op == OP_RESHAPE || node->op == OP_TRANSPOSE) && !routine_is_cuda(chooser->routine))
+    relieve_view(chooser, node);
   if (node_kind(node) != KIND_LIBRARY && node->op != OP_FAULTED)
     *effort = effort_of(chooser, node);
   if (node->op == OP_CONCAT && !routine_is_cuda(chooser->routine))

@@ -12,7 +12,8 @@ static netc_windows describe_filters(const netc_convolution *conv, const netc_re
   return windows;
 }
 
-void netc_pack_conv(netc_run *run, const netc_convolution *conv, const netc_real *w, netc_real *packed, void *workspace) {
+void netc_pack_conv(netc_run *run, const netc_convolution *conv, const netc_real *w, netc_real *packed,
+                    void *workspace) {
   (void)workspace;
   netc_windows windows = describe_filters(conv, w);
   netc_pack_windows(run, &windows, packed);

@@ -65,7 +65,7 @@ static void pack_windows(const netc_blocking *blocking, const netc_piece *piece,
     int64_t tap = (piece->columns.first + column) / channels,
             channel = (piece->columns.first + column) % channels;
     strip.x = gradient->x + piece->batch % conv->groups * channels + channel;
-    strip.shift = netc_tap_shift(conv, tap);
+    strip.shift = netc_tap_shift(conv, netc_pixel_at(conv->kernel, tap));
     strip.channels = netc_lesser(channels - channel, NETC_PANEL - column % NETC_PANEL);
     strip.width = netc_panel_width(columns, column);
     netc_pixel pixel = first;

@@ -32,7 +32,7 @@ static void sum_taps(const Gradient *gradient, netc_range lines, netc_range chan
   netc_pixel shifts[TAPS];
   netc_range reached[TAPS];
   for (int64_t tap = 0; tap < taps.count; tap++) {
-    shifts[tap] = netc_tap_shift(conv, taps.first + tap);
+    shifts[tap] = netc_tap_shift(conv, netc_pixel_at(conv->kernel, taps.first + tap));
     reached[tap] = netc_pixels_inside(conv, shifts[tap].at[2] - conv->pad[2], conv->out[2], 1);
   }
   int64_t step = conv->stride[2] * conv->channels;

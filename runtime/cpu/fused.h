@@ -24,8 +24,10 @@ typedef struct {
 } netc_fusion;
 
 // workspace.h has the sizes of the results. They need no workspace.
-void netc_pack_matmul(netc_run *run, const netc_product *product, const netc_real *b, netc_real *packed, void *workspace);
-void netc_pack_conv(netc_run *run, const netc_convolution *conv, const netc_real *w, netc_real *packed, void *workspace);
+void netc_pack_matmul(netc_run *run, const netc_product *product, const netc_real *b, netc_real *packed,
+                      void *workspace);
+void netc_pack_conv(netc_run *run, const netc_convolution *conv, const netc_real *w, netc_real *packed,
+                    void *workspace);
 
 void netc_fused_matmul(netc_run *run, const netc_product *product, const netc_real *a, const netc_real *b,
                        netc_real *c, void *workspace, netc_fusion fusion);

@@ -50,6 +50,11 @@ NETC_INLINE netc_real netc_pick(bool condition, netc_real yes, netc_real no) {
   return first.real;
 }
 
+// The end of a range that is known to be whole vectors, in a form that shows it.
+static inline size_t netc_end_of_vectors(netc_range range) {
+  return (size_t)range.first + (size_t)range.count / NETC_LANES * NETC_LANES;
+}
+
 static inline size_t netc_least(size_t a, size_t b) {
   return a < b ? a : b;
 }
@@ -79,8 +84,8 @@ NETC_INLINE netc_vector netc_combine(netc_reduction reduction, netc_vector a, ne
 NETC_INLINE netc_real netc_fold(netc_reduction reduction, netc_real *totals, int count) {
   NETC_UNROLLED (int half = count / 2; half >= NETC_LANES; half /= 2)
     NETC_UNROLLED (int at = 0; at < half; at += NETC_LANES)
-      netc_put_vector(totals + at,
-                      netc_combine(reduction, netc_vector_at(totals + at), netc_vector_at(totals + at + half)));
+      netc_put_vector(totals + at, netc_combine(reduction, netc_vector_at(totals + at),
+                                                netc_vector_at(totals + at + half)));
   netc_vector all = netc_lanes_at(totals, count);
   NETC_FOLD_LANES(8);
   NETC_FOLD_LANES(4);

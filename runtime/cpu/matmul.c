@@ -35,7 +35,8 @@ static Matmul describe(const netc_product *product, const netc_real *a, const ne
   return (Matmul){blocking, product, a, b};
 }
 
-void netc_pack_matmul(netc_run *run, const netc_product *product, const netc_real *b, netc_real *packed, void *workspace) {
+void netc_pack_matmul(netc_run *run, const netc_product *product, const netc_real *b, netc_real *packed,
+                      void *workspace) {
   (void)workspace;
   Matmul matmul = describe(product, NULL, b);
   netc_pack_blocks(run, &matmul.blocking, packed);

@@ -19,6 +19,7 @@ typedef struct {
   const netc_convolution *conv;
   const netc_real *x; // at the group's first channel
   int64_t count, length;
+  bool are_taps;   // whether none can cross the image's edge
   int64_t skipped; // elements of the run that come before the piece
   int64_t room[3]; // a window whose corner is from 0 up to here lies inside the image
   netc_pixel shifts[NETC_BLOCK_RUNS];
@@ -67,11 +68,14 @@ static void describe_runs(Runs *runs, const Direct *direct, const netc_piece *pi
             (direct->depthwise ? piece->columns.first : piece->batch % conv->groups * direct->channels);
   runs->length = netc_lesser(run, piece->depth.count);
   runs->count = piece->depth.count / runs->length;
+  runs->are_taps = run == direct->channels;
   runs->skipped = piece->depth.first % run;
   for (int axis = 0; axis < 3; axis++)
     runs->room[axis] = netc_greater(conv->in[axis] - (conv->kernel[axis] - 1) * conv->dilation[axis], 0);
-  for (int64_t index = 0; index < runs->count; index++) {
-    runs->shifts[index] = netc_tap_shift(conv, (piece->depth.first / run + index) * run / direct->channels);
+  int64_t run_taps = run / direct->channels;
+  netc_pixel tap = netc_pixel_at(conv->kernel, piece->depth.first / run * run_taps);
+  for (int64_t index = 0; index < runs->count; index++, netc_advance_pixel(&tap, conv->kernel, run_taps)) {
+    runs->shifts[index] = netc_tap_shift(conv, tap);
     runs->offsets[index] = netc_pixel_offset(conv, runs->shifts[index]) + runs->skipped;
   }
   int64_t zeros = direct->depthwise ? piece->columns.count : runs->length;
@@ -94,17 +98,24 @@ static const netc_real *find_edge_run(const Runs *runs, netc_pixel corner, int64
   return spare;
 }
 
-static void find_runs(const Runs *runs, netc_pixel corner, netc_tile_rows *a, int64_t row) {
+static void find_runs(const Runs *restrict runs, netc_pixel corner, netc_tile_rows *a, int64_t row) {
   bool inside = true;
   NETC_UNROLLED (int axis = 0; axis < 3; axis++)
     inside &= (uint64_t)corner.at[axis] < (uint64_t)runs->room[axis];
+  int64_t offset = netc_pixel_offset(runs->conv, corner);
   if (inside) {
-    const netc_real *window = runs->x + netc_pixel_offset(runs->conv, corner);
+    const netc_real *window = runs->x + offset;
     for (int64_t index = 0; index < runs->count; index++)
       a[index][row] = window + runs->offsets[index];
     return;
   }
-  for (int64_t index = 0; index < runs->count; index++)
+  for (int64_t index = 0; runs->are_taps && index < runs->count; index++) {
+    netc_pixel shift = runs->shifts[index];
+    bool present = netc_line_is_inside(runs->conv, corner, shift) &&
+                   (uint64_t)(corner.at[2] + shift.at[2]) < (uint64_t)runs->conv->in[2];
+    a[index][row] = present ? runs->x + (offset + runs->offsets[index]) : runs->zeros;
+  }
+  for (int64_t index = 0; !runs->are_taps && index < runs->count; index++)
     a[index][row] =
         find_edge_run(runs, corner, index, runs->zeros + (1 + row * runs->count + index) * runs->length);
 }
@@ -155,6 +166,8 @@ static void multiply_line(Tiler *tiler, netc_pixel pixel, int64_t count) {
     netc_tile_rows a[NETC_BLOCK_RUNS];
     netc_tile tile = tiler->tile;
     tile.a = a;
+    if (conv->stride[2] == conv->dilation[2] && tile.runs == netc_volume(conv->kernel))
+      tile.slide = conv->kernel[2];
     tile.repeats = inner.count / NETC_TILE_ROWS;
     for (tile.rows = 0; tile.rows < NETC_TILE_ROWS; pixel.at[2]++)
       add_pixel(tiler, &tile, pixel);
@@ -179,6 +192,7 @@ static void multiply_windows(const netc_blocking *blocking, const netc_piece *pi
                            .b = piece->b,
                            .columns = piece->columns.count,
                            .repeats = 1,
+                           .slide = 1,
                            .a_repeat = NETC_TILE_ROWS * conv->stride[2] * conv->channels,
                            .c_repeat = NETC_TILE_ROWS * windows->y_pixel[2],
                            .adds = piece->adds};

@@ -65,11 +65,10 @@ static inline netc_pixel netc_window_corner(const netc_convolution *conv, netc_p
 }
 
 // How far a tap is from its window's corner.
-static inline netc_pixel netc_tap_shift(const netc_convolution *conv, int64_t tap) {
-  netc_pixel shift = netc_pixel_at(conv->kernel, tap);
+static inline netc_pixel netc_tap_shift(const netc_convolution *conv, netc_pixel tap) {
   NETC_UNROLLED (int axis = 0; axis < 3; axis++)
-    shift.at[axis] *= conv->dilation[axis];
-  return shift;
+    tap.at[axis] *= conv->dilation[axis];
+  return tap;
 }
 
 static inline bool netc_line_is_inside(const netc_convolution *conv, netc_pixel corner, netc_pixel shift) {
