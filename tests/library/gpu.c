@@ -85,13 +85,18 @@ static double milliseconds(void) {
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
+// The best of several rounds, as other programs may be using the machine.
 static void time_calls(tiny_model *model, const char *title, int places) {
-  enum { CALLS = 10000 };
-  const double start = milliseconds();
-  for (int call = 0; call < CALLS; call++)
-    CHECK(predict_at(model, call % places) == TINY_OK);
-  CHECK(tiny_sync(model) == TINY_OK);
-  printf("%s: %.5f ms\n", title, (milliseconds() - start) / CALLS);
+  enum { ROUNDS = 10, CALLS = 2000 };
+  double best = INFINITY;
+  for (int round = 0; round < ROUNDS; round++) {
+    const double start = milliseconds();
+    for (int call = 0; call < CALLS; call++)
+      CHECK(predict_at(model, call % places) == TINY_OK);
+    CHECK(tiny_sync(model) == TINY_OK);
+    best = fmin(best, (milliseconds() - start) / CALLS);
+  }
+  printf("%s: %.5f ms\n", title, best);
 }
 
 int main(void) {
@@ -107,6 +112,7 @@ int main(void) {
   only_enqueues(model);
   reports_a_fault_later(model);
   time_calls(model, "same pointers", 1);
+  time_calls(model, "two sets in turn", 2);
   time_calls(model, "new pointers", PLACES);
   tiny_destroy(model);
   leaks_nothing();
