@@ -208,15 +208,23 @@ static const Scalar *evaluate_unwindow(Evaluator *evaluator, const Node *node, P
 }
 
 static const Scalar *evaluate_concat(Evaluator *evaluator, const Node *node, const Place *place) {
+  Scalars *scalars = evaluator->scalars;
   int axis = node->attr.axis;
-  const Scalar *value = scalar_constant(evaluator->scalars, node->type, 0);
+  const Scalar *value = NULL;
   int64_t start = 0;
   for (int at = 0; at < node->operand_count; start += node->operands[at++]->shape.dims[axis]) {
     Place in_part = *place;
-    in_part.along[axis] = index_affine(evaluator->scalars, place->along[axis], 1, -start);
-    value = evaluate_if(evaluator, node->operands[at], in_part, axis, NULL, value);
+    in_part.along[axis] = index_affine(scalars, place->along[axis], 1, -start);
+    const Scalar *inside = index_within(scalars, in_part.along[axis], node->operands[at]->shape.dims[axis]);
+    if (scalar_is(inside, 0))
+      continue;
+    in_part.guard = scalar_and(scalars, place->guard, inside);
+    const Scalar *part = evaluate(evaluator, node->operands[at], &in_part);
+    value = !value ? part
+                   : (routine_is_cuda(evaluator->routine) ? scalar_choose_early
+                                                          : scalar_where)(scalars, inside, part, value);
   }
-  return value;
+  return value ? value : scalar_constant(scalars, node->type, 0);
 }
 
 static const Scalar *evaluate_view(Evaluator *evaluator, const Node *node, const Place *place) {

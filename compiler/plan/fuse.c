@@ -16,6 +16,7 @@ typedef struct {
   Routine *routine;
   StepList *readers; // by node
   int next_position;
+  bool *feeds_call; // by node
 } Fuser;
 
 void step_add_need(Arena *arena, Step *step, Step *other) {
@@ -134,12 +135,19 @@ static bool join_maker(Fuser *fuser, Node *node) {
   return false;
 }
 
+// Sums that only the update needs are not finished by a kernel that the next call waits for.
+static bool would_delay(const Fuser *fuser, const Step *step, const Node *node, const Node *leaf) {
+  return leaf->attr.parts > 1 && step->kernel &&
+         fuser->feeds_call[node->id] != fuser->feeds_call[step->kernel->members.items[0]->id];
+}
+
 static bool join_sibling(Fuser *fuser, Node *node) {
   Domain domain = domain_of(fuser->routine, node);
   EACH (leaf, value_of(fuser->routine, node)->leaves) {
     StepList readers = *readers_of(fuser, leaf);
     for (int back = 1; back <= readers.count && back <= MAX_SIBLINGS_TRIED; back++)
       if (4 * node_count(leaf) >= domain_count(&domain) &&
+          !would_delay(fuser, readers.items[readers.count - back], node, leaf) &&
           try_to_join(fuser, readers.items[readers.count - back], node))
         return true;
   }
@@ -209,8 +217,18 @@ static int compare_positions(const void *a, const void *b) {
   return (*(Step *const *)a)->position - (*(Step *const *)b)->position;
 }
 
+static bool *find_what_feeds_calls(const Routine *routine) {
+  NodeList nodes = routine->graph->nodes;
+  bool *feeds = NEW_ARRAY(routine->arena, bool, nodes.count);
+  for (int id = nodes.count - 1; id >= 0; id--)
+    for (int at = 0; at < nodes.items[id]->operand_count; at++)
+      feeds[nodes.items[id]->operands[at]->id] |= feeds[id] || node_is_call(nodes.items[id]);
+  return feeds;
+}
+
 void form_steps(Routine *routine) {
-  Fuser fuser = {routine, NEW_ARRAY(routine->arena, StepList, routine->graph->nodes.count), 0};
+  Fuser fuser = {routine, NEW_ARRAY(routine->arena, StepList, routine->graph->nodes.count), 0,
+                 find_what_feeds_calls(routine)};
   EACH (node, routine->graph->nodes)
     if (value_of(routine, node)->stored && node->op != OP_ASSIGN)
       place_value(&fuser, node);

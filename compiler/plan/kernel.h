@@ -4,7 +4,6 @@
 #define PLAN_KERNEL_H
 
 #include "plan/domain.h"
-#include "plan/knob.h"
 #include "plan/scalar.h"
 
 typedef struct {

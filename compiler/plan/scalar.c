@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { FIXED_WORDS = 5, FEW_OPERANDS = 30 };
+enum { FIXED_WORDS = 5, FEW_OPERANDS = 30, COSTLY = 8 };
 
 const Scalar *scalar_share(Scalars *scalars, Scalar wanted) {
   size_t count = (size_t)wanted.operand_count, length = FIXED_WORDS;
@@ -47,6 +47,17 @@ const Scalar *scalar_where(Scalars *scalars, const Scalar *condition, const Scal
   if (condition->kind == SCALAR_CONSTANT || yes == no)
     return scalar_is(condition, 0) ? no : yes;
   return scalar_apply(scalars, OP_WHERE, yes->type, 3, (const Scalar *[]){condition, yes, no});
+}
+
+const Scalar *scalar_choose_early(Scalars *scalars, const Scalar *condition, const Scalar *yes,
+                                  const Scalar *no) {
+  if (yes->kind != SCALAR_APPLY || no->kind != SCALAR_APPLY || yes->op != no->op ||
+      op_table[yes->op].cost < COSTLY)
+    return scalar_where(scalars, condition, yes, no);
+  const Scalar *operands[3];
+  for (int at = 0; at < yes->operand_count; at++)
+    operands[at] = scalar_where(scalars, condition, yes->operands[at], no->operands[at]);
+  return scalar_apply(scalars, yes->op, yes->type, yes->operand_count, operands);
 }
 
 const Scalar *scalar_and(Scalars *scalars, const Scalar *a, const Scalar *b) {

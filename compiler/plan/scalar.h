@@ -71,6 +71,11 @@ const Scalar *scalar_share(Scalars *scalars, Scalar wanted);
 const Scalar *scalar_constant(Scalars *scalars, Type type, double value);
 const Scalar *scalar_apply(Scalars *scalars, Op op, Type type, int count, const Scalar **operands);
 const Scalar *scalar_where(Scalars *scalars, const Scalar *condition, const Scalar *yes, const Scalar *no);
+
+// The same as scalar_where, but where both sides end in the same costly work, it chooses before that work.
+const Scalar *scalar_choose_early(Scalars *scalars, const Scalar *condition, const Scalar *yes,
+                                  const Scalar *no);
+
 const Scalar *scalar_and(Scalars *scalars, const Scalar *a, const Scalar *b);
 
 // Whether `a` is `b`, or a conjunction that has it.

@@ -1,7 +1,6 @@
 // The parts depend on the shapes alone, so that a sum's bits do not depend on the machine that runs it.
 #include "graph/build.h"
 #include "plan/domain.h"
-#include "plan/knob.h"
 #include "plan/stages.h"
 
 enum {
@@ -9,6 +8,8 @@ enum {
   GPU_ROW_TERMS = 16384,     // as many as one block takes along a row
   GPU_COLUMN_TERMS = 1024,   // and down its columns
   GPU_LEAST_ELEMENTS = 4096, // for a block
+  GPU_WAVE_ELEMENTS = 49152, // with this many for each block, more blocks even out the load
+  GPU_MOST_WAVES = 6,
   GPU_BLOCK_COLUMNS = 256,
   CPU_TASKS = 64,
   CPU_LEAST_ELEMENTS = 16384, // for a task
@@ -21,9 +22,8 @@ static int64_t gpu_parts(const Domain *domain) {
   if (domain->reduced <= (along_rows ? GPU_ROW_TERMS : GPU_COLUMN_TERMS))
     return 1;
   int64_t blocks = along_rows ? domain->kept : ceil_div(domain->kept, GPU_BLOCK_COLUMNS);
-  int64_t waves =
-      min64(max64(domain_count(domain) / (GPU_BLOCKS * knob("ELEMS", 49152)), 1), knob("WAVES", 6));
-  return min64(waves * knob("BLOCKS", GPU_BLOCKS) / blocks,
+  int64_t waves = min64(max64(domain_count(domain) / (GPU_BLOCKS * GPU_WAVE_ELEMENTS), 1), GPU_MOST_WAVES);
+  return min64(waves * GPU_BLOCKS / blocks,
                min64(domain_count(domain) / blocks / GPU_LEAST_ELEMENTS, domain->reduced / 32));
 }
 

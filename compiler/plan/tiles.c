@@ -16,6 +16,7 @@ enum {
 typedef struct {
   double instructions; // for each element
   int64_t registers;
+  bool scatters; // whether lanes are loaded one by one: neighbouring threads must then stay neighbours
 } Cost;
 
 static int instructions_of(const Scalar *scalar) {
@@ -35,7 +36,10 @@ static Cost cost_of(const Routine *routine, const Kernel *kernel, Sweep sweep) {
   Arena *scratch = arena_create();
   Kernel trial = try_sweep(routine, scratch, kernel, sweep);
   int64_t instructions = trial.stores.count * (COST_OF_LOAD + sweep.lanes), bytes = 0;
+  bool scatters = false;
   EACH (scalar, trial.scalars) {
+    scatters |= scalar->kind == SCALAR_LOAD && scalar_varies(scalar, VARIABLE_LANE) &&
+                scalar_varies(scalar, VARIABLE_LOOP);
     if (scalar_varies(scalar, VARIABLE_LOOP))
       instructions += instructions_of(scalar) * (scalar_varies(scalar, VARIABLE_LANE) ? sweep.lanes : 1);
     if (scalar->kind == SCALAR_PACK)
@@ -46,7 +50,7 @@ static Cost cost_of(const Routine *routine, const Kernel *kernel, Sweep sweep) {
   EACH (store, trial.stores)
     bytes += store.in_loop ? sweep.lanes * storage_bytes(store.buffer->storage, routine->target) / 2 : 0;
   Cost cost = {(double)instructions / (double)(sweep.lanes * sweep_tile_size(&sweep)),
-               trial.scalars.count > MAX_SCALARS ? INT32_MAX : bytes / 4 + SPARE_REGISTERS};
+               trial.scalars.count > MAX_SCALARS ? INT32_MAX : bytes / 4 + SPARE_REGISTERS, scatters};
   arena_destroy(scratch);
   return cost;
 }
@@ -64,7 +68,7 @@ static void find_inner_sizes(const Routine *routine, const Kernel *kernel, int64
 
 // Running out of registers costs occupancy at first, and then spills.
 static double penalized(Cost cost) {
-  double excess = (double)cost.registers / (double)knob("REGS", MAX_REGISTERS);
+  double excess = (double)cost.registers / MAX_REGISTERS;
   return excess > 1 ? cost.instructions * excess * excess * excess * 1.2 : cost.instructions;
 }
 
@@ -76,8 +80,11 @@ Sweep tile_windows(const Routine *routine, const Kernel *kernel, Sweep plain) {
   if (plain.lanes < 2 || sizes[0] % plain.lanes || tiled.domain.kept != sizes[0] ||
       sweep_is_along_rows(&tiled) || !can_spread_columns(sizes[0] / plain.lanes))
     return plain;
-  double least = 0.9 * penalized(cost_of(routine, kernel, plain));
-  for (; tiled.lanes >= knob("MINLANES", 2) && can_spread_columns(sizes[0] / tiled.lanes); tiled.lanes /= 2)
+  Cost untiled = cost_of(routine, kernel, plain);
+  if (untiled.scatters)
+    return plain;
+  double least = 0.9 * penalized(untiled);
+  for (; tiled.lanes >= 2 && can_spread_columns(sizes[0] / tiled.lanes); tiled.lanes /= 2)
     for (int choice = 0; choice < COUNT_OF(factors) * COUNT_OF(factors); choice++) {
       tiled.tiles[0] = (Tile){sizes[1], factors[choice % COUNT_OF(factors)]};
       tiled.tiles[1] = (Tile){sizes[2], factors[choice / COUNT_OF(factors)]};
