@@ -6,6 +6,7 @@
 #include "cuda/scan/sizes.h"
 #include "cuda/workspace.h"
 #include "graph/sequence.h"
+#include "support/card.h"
 
 // With more waves of teams than this, a product of all the rows at each step is faster.
 enum { MOST_CLUSTER_WAVES = 8, MOST_GLOBAL_WAVES = 2 };
@@ -59,12 +60,13 @@ static bool choose_team(const Call *call, const netc_scanning *of, bool backward
   const Target *target = call->target;
   if (target->precision == PRECISION_F64 || target->unoptimized || of->hidden > LARGEST_HIDDEN)
     return false;
-  netc_scan_team team = {of->cell, (int)of->hidden, (int)call_narrow_bytes(call), 1, false};
+  netc_scan_team team = {of->cell, (int)of->hidden, (int)call_narrow_bytes(call), 1, .backward = backward};
+  team.trades_registers = card_is_hopper(target);
   team.clustered = target->compute_capability >= 90 && netc_team_blocks(team) <= NETC_LARGEST_CLUSTER;
   int64_t tiles = of->directions * ceil_div(of->rows, NETC_TILE_ROWS);
   team.tiles = tiles > likely_teams(team) ? 2 : 1;
   *chosen = team;
-  return netc_team_shared_bytes(team, backward) <= most_shared_bytes(target->compute_capability) &&
+  return netc_team_shared_bytes(team) <= most_shared_bytes(target->compute_capability) &&
          ceil_div(tiles, team.tiles * likely_teams(team)) <=
              (team.clustered ? MOST_CLUSTER_WAVES : MOST_GLOBAL_WAVES);
 }
@@ -87,7 +89,7 @@ static void describe_cuda_scan(Call *call, const netc_scanning *of, bool backwar
   call->header = "cuda/scan/on_chip.cuh";
   call->syncs_grid = !team.clustered;
   call->workspace_bytes =
-      max64(call->workspace_bytes, likely_teams(team) * (int64_t)netc_team_mail_bytes(team, backward));
+      max64(call->workspace_bytes, likely_teams(team) * (int64_t)netc_team_mail_bytes(team));
 }
 
 static void describe_scan(Call *call) {

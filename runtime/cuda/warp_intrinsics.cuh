@@ -13,6 +13,20 @@ NETC_DEVICE uint32_t netc_shared_address(const void *pointer) {
   return (uint32_t)__cvta_generic_to_shared(pointer);
 }
 
+// The same value, which the compiler now keeps in a register instead of working it out at each use. The
+// whole warp calls these.
+NETC_DEVICE uint32_t netc_kept(uint32_t value) {
+  return __shfl_sync(~0U, value, (int)(threadIdx.x % 32));
+}
+
+template <class T> NETC_DEVICE T *netc_kept_shared(T *pointer) {
+#ifdef __NVCC__
+  return (T *)__cvta_shared_to_generic(netc_kept(netc_shared_address(pointer)));
+#else
+  return pointer;
+#endif
+}
+
 // Like netc_follow_previous, for a kernel so long that the next would only take up room by starting early.
 NETC_DEVICE void netc_await_previous() {
 #if __CUDA_ARCH__ >= 900
@@ -47,10 +61,13 @@ NETC_DEVICE uint32_t netc_round_to_tf32(uint32_t bits) {
   return bits;
 }
 
-// The bits of a float that tf32 has, for a whole warp. The compiler cannot tell that it is a constant, and so
-// leaves its uses in their loop instead of keeping their results in registers that are not there.
-NETC_DEVICE uint32_t netc_fresh_tf32_mask() {
-  return __activemask() << 13;
+// A barrier for some of a block's warps, which `threads` counts. Those that only arrive do not wait.
+NETC_DEVICE void netc_sync_some(int barrier, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
+NETC_DEVICE void netc_arrive_among(int barrier, int threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
 // Loads four 8 x 8 matrices of 16-bit numbers, whose rows the lanes point at in turn. A thread gets word q
@@ -96,6 +113,17 @@ NETC_DEVICE unsigned netc_read_acquire(const unsigned *counter) {
   return count;
 }
 
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+// Warpgroups trade registers: some keep fewer than the kernel started with, so that others can take more.
+template <int count> NETC_DEVICE void netc_keep_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(count));
+}
+
+template <int count> NETC_DEVICE void netc_take_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
+}
+#endif
+
 // The rest needs sm_90. A barrier's phase ends when the bytes that one thread expects have been sent to it.
 
 NETC_DEVICE void netc_barrier_create(uint64_t *barrier) {
@@ -124,13 +152,18 @@ NETC_DEVICE uint32_t netc_peer_address(const void *own, int peer) {
   return address;
 }
 
-// Writes to a block of the cluster. The pointers are to the same places in this block's shared memory.
-NETC_DEVICE void netc_send_to_peer(int peer, uint4 *to, uint4 words, uint64_t *barrier) {
+// Writes to a block of the cluster, at addresses from netc_peer_address.
+NETC_DEVICE void netc_send_to_address(uint32_t to, uint4 words, uint32_t barrier) {
   asm volatile(
       "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
-          netc_peer_address(to, peer)),
-      "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(netc_peer_address(barrier, peer))
+          to),
+      "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(barrier)
       : "memory");
+}
+
+// The same with pointers to those places in this block's shared memory.
+NETC_DEVICE void netc_send_to_peer(int peer, uint4 *to, uint4 words, uint64_t *barrier) {
+  netc_send_to_address(netc_peer_address(to, peer), words, netc_peer_address(barrier, peer));
 }
 
 // Lets the copy engine see what this thread has written to shared memory.

@@ -164,11 +164,21 @@ MULTIPLIES(bf16, (double)from_bf16(a) * from_bf16(b) + (double)from_bf16(a >> 16
 MULTIPLIES(f16, (double)from_f16(a) * from_f16(b) + (double)from_f16(a >> 16) * from_f16(b >> 16))
 MULTIPLIES(tf32, (double)real(a & 0xffffe000) * real(b & 0xffffe000))
 
+static void arrive(uint64_t *v) {
+  emulator_sync_some((int)v[0], (int)v[1], false);
+}
+
+static void arrive_and_wait(uint64_t *v) {
+  emulator_sync_some((int)v[0], (int)v[1], true);
+}
+
 static const struct {
   const char *start;
   void (*perform)(uint64_t *values);
 } instructions[] = {
     {"and.b32 ", bitwise_and},
+    {"bar.arrive ", arrive},
+    {"bar.sync ", arrive_and_wait},
     {"cp.async.ca.", copy_soon},
     {"cp.async.cg.", copy_soon},
     {"cp.async.commit_group", nothing},

@@ -11,6 +11,7 @@
 #include "emulator.h"
 
 enum { STACK_BYTES = (256 << 10) + 192 }; // not a power of two, so that the stacks' tops share the cache
+enum { NAMED_BARRIERS = 16 };
 
 typedef struct {
   const EmulatorLaunch *launch;
@@ -34,7 +35,10 @@ typedef struct {
   Grid *grid;
   int threads, current, living;
   int arrived, votes, tally,
-      barriers;   // at the block's barrier now; the last one's votes; how many have passed
+      barriers; // at the block's barrier now; the last one's votes; how many have passed
+  struct {
+    int arrived, passed;
+  } named[NAMED_BARRIERS];
   int idle_turns; // since any thread got further
   bool has_helper;
   pthread_t helper;
@@ -106,6 +110,15 @@ int emulator_sync_block(bool vote) {
     yield(0, block->threads);
   } while (block->barriers == barrier);
   return block->tally;
+}
+
+void emulator_sync_some(int barrier, int threads, bool waits) {
+  const int passed = block->named[barrier].passed;
+  block->idle_turns = 0;
+  if (++block->named[barrier].arrived == threads)
+    block->named[barrier].arrived = 0, block->named[barrier].passed++;
+  while (waits && block->named[barrier].passed == passed)
+    yield(0, block->threads);
 }
 
 // The warp keeps the turn, so that it gets as far ahead of the others as it may.

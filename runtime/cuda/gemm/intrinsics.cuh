@@ -71,15 +71,6 @@ NETC_DEVICE void netc_publish_shared() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-// Warpgroups trade registers: some keep fewer than the kernel started with, so that others can take more.
-template <int count> NETC_DEVICE void netc_keep_registers() {
-  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(count));
-}
-
-template <int count> NETC_DEVICE void netc_take_registers() {
-  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
-}
-
 NETC_DEVICE void netc_open_product_group() {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }

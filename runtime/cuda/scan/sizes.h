@@ -4,11 +4,6 @@
 
 #include "../../core/sequence.h"
 
-#ifndef SEND_MODE
-#define SEND_MODE 1
-#define BACK_MODE 0
-#endif
-
 #ifdef __CUDACC__
 #define NETC_SIZE static constexpr __host__ __device__
 #else
@@ -30,19 +25,24 @@ NETC_SIZE size_t netc_step_buffer_bytes(const netc_scanning *scanning, size_t na
 enum {
   NETC_BLOCK_UNITS = 32,
   NETC_TILE_ROWS = 8,
-  NETC_HELD_FRAGMENTS = 32, // of 16 bytes, in each thread's registers; the rest are in shared memory
   NETC_LARGEST_CLUSTER = 16,
   NETC_BARRIERS_BYTES = 128,
   NETC_CHUNK_BYTES = 512, // 64 bytes for each row of a tile: what a warp multiplies at a time
-  NETC_FRAGMENT_BYTES = 8 * NETC_CHUNK_BYTES,         // across a block
-  NETC_HALF_SUMS_BYTES = 2 * NETC_TILE_ROWS * 33 * 16 // where the two halves of each product meet
+  NETC_FRAGMENT_BYTES = 8 * NETC_CHUNK_BYTES,       // 16 for each thread that multiplies
+  NETC_MEETING_BYTES = 2 * NETC_TILE_ROWS * 33 * 16 // where a tile passes between the products and the cells
 };
+
+// How many fragments stay in a thread's registers; the rest are in shared memory. On sm_90a the warps that
+// multiply can take registers from the others.
+enum { NETC_HELD_FRAGMENTS = 18, NETC_HELD_AFTER_TRADE = 32 };
 
 typedef struct {
   netc_cell cell;
   int hidden, narrow_bytes;
   int tiles;
   bool clustered; // whether a team is a cluster, or else talks through global memory
+  bool trades_registers;
+  bool backward;
 } netc_scan_team;
 
 // A lone block would have nobody to be a cluster with.
@@ -56,35 +56,37 @@ NETC_SIZE int netc_inbox_chunks(netc_scan_team team) {
 }
 
 NETC_SIZE int netc_inboxes_bytes(netc_scan_team team) {
-  return (team.clustered ? 2 * team.tiles : 1) * netc_inbox_chunks(team) * NETC_CHUNK_BYTES;
+  int copies = team.clustered ? 2 : team.backward ? 0 : 1;
+  return copies * team.tiles * netc_inbox_chunks(team) * NETC_CHUNK_BYTES;
 }
 
-NETC_SIZE int netc_outboxes_bytes(netc_scan_team team, bool backward) {
-#if BACK_MODE == 2
-  if (backward)
-    return netc_inboxes_bytes(team);
-#endif
-  return backward ? 0 : 2 * team.tiles * team.narrow_bytes / 2 * NETC_CHUNK_BYTES;
+NETC_SIZE int netc_outboxes_bytes(netc_scan_team team) {
+  return team.clustered && !team.backward ? team.tiles * team.narrow_bytes / 2 * NETC_CHUNK_BYTES : 0;
 }
 
-NETC_SIZE int netc_team_fragments(netc_scan_team team, bool backward) {
+NETC_SIZE int netc_team_fragments(netc_scan_team team) {
   int gates = NETC_GATES(team.cell);
-  if (backward)
+  if (team.backward)
     return (int)netc_parts(netc_team_blocks(team), 8) * 2 * gates * team.narrow_bytes;
   return (gates + 1) / 2 * netc_inbox_chunks(team);
 }
 
-// The inboxes, their barriers, the outboxes, two buffers in which the block's warps meet, and the fragments.
-NETC_SIZE int netc_team_shared_bytes(netc_scan_team team, bool backward) {
-  int spilled = netc_team_fragments(team, backward) - NETC_HELD_FRAGMENTS;
-  return netc_inboxes_bytes(team) + NETC_BARRIERS_BYTES + netc_outboxes_bytes(team, backward) +
-         2 * NETC_HALF_SUMS_BYTES + (spilled > 0 ? spilled : 0) * NETC_FRAGMENT_BYTES;
+NETC_SIZE int netc_held_fragments(netc_scan_team team) {
+  int room = team.trades_registers ? (int)NETC_HELD_AFTER_TRADE : (int)NETC_HELD_FRAGMENTS;
+  return netc_team_fragments(team) < room ? netc_team_fragments(team) : room;
+}
+
+// In this order.
+NETC_SIZE int netc_team_shared_bytes(netc_scan_team team) {
+  return netc_inboxes_bytes(team) + NETC_BARRIERS_BYTES + netc_outboxes_bytes(team) +
+         team.tiles * NETC_MEETING_BYTES +
+         (netc_team_fragments(team) - netc_held_fragments(team)) * NETC_FRAGMENT_BYTES;
 }
 
 // The workspace of a team that is not a cluster: two copies of each tile's inboxes, which forward are alike.
-NETC_SIZE size_t netc_team_mail_bytes(netc_scan_team team, bool backward) {
-  int inboxes = 2 * team.tiles * (backward ? netc_team_blocks(team) : 1);
-  return team.clustered ? 0 : (size_t)inboxes * (size_t)netc_inbox_chunks(team) * NETC_CHUNK_BYTES;
+NETC_SIZE size_t netc_team_mail_bytes(netc_scan_team team) {
+  int inboxes = 2 * team.tiles * (team.backward ? netc_team_blocks(team) : 1);
+  return (size_t)inboxes * (size_t)netc_inbox_chunks(team) * NETC_CHUNK_BYTES;
 }
 
 #endif

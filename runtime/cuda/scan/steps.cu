@@ -44,7 +44,8 @@ __global__ void advance_cells(netc_scan_sizes sizes, netc_scan_tensors tensors, 
     for (int gate = 0; gate < unit.gates; gate++)
       products.of[gate] = netc_get(buffers.result + in_product(unit, unit.gates, gate));
     unit.fetch(tensors, step);
-    unit.advance(step, unit.bias(tensors), products);
+    unit.begin(unit.bias(tensors));
+    unit.advance(step, products);
     unit.record(tensors, step);
   } else if (step >= 0) {
     unit.pad(tensors, step);

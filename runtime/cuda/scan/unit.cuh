@@ -86,11 +86,14 @@ template <netc_cell cell> struct netc_forward_unit : netc_unit_place {
     if (takes(step))
       netc_prefetch(tensors.inputs + at(step, gates) + unit % gates * sizes.hidden);
   }
-  __device__ void advance(int step, netc_gates biases, netc_gates products) {
-    netc_gates from_x = {};
-    NETC_UNROLL for (int gate = 0; gate < gates; gate++) from_x.of[gate] = inputs[gate][0];
-    sums = netc_cell_sums(cell, from_x, products);
-    NETC_UNROLL for (int sum = 0; sum < sum_count; sum++) sums.of[sum] += biases.of[sum];
+  // Uses up what was fetched, and needs nothing from the other units.
+  __device__ void begin(netc_gates biases) {
+    sums = biases;
+    NETC_UNROLL for (int gate = 0; gate < gates; gate++) sums.of[gate] += inputs[gate][0];
+  }
+  __device__ void advance(int step, netc_gates products) {
+    NETC_UNROLL for (int gate = 0; gate < gates; gate++) sums.of[netc_cell_sum_of_product(cell, gate)] +=
+        products.of[gate];
     before = state;
     netc_cell_state next = netc_cell_advance(cell, sums, netc_cell_memory(cell, state)).next;
     state = takes(step) ? next : state;
