@@ -164,7 +164,8 @@ static bool open_rows(netc_feed *feed, int64_t row_bytes, int64_t total_rows, ne
     return true;
   if (!make_resident(feed, problem))
     return false;
-  lay_out_chunk(feed, lesser(1 + GATHERED_BYTES / row_bytes, total_rows));
+  lay_out_chunk(feed, lesser(lesser(1 + GATHERED_BYTES / row_bytes, NETC_POINTER_SETS * netc_batch_rows()),
+                             total_rows));
   return allocate(feed, feed->chunk_bytes, &feed->gathered, problem);
 }
 
