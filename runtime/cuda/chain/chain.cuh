@@ -5,9 +5,10 @@
 
 #include "gradient.cuh"
 
-#define NETC_CHAIN_KERNEL(Chain) extern "C" __global__ void __launch_bounds__(Chain::threads, 1)
+#define NETC_CHAIN_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 1)
 
 template <class Layer, class... Rest> struct netc_layers {
+  template <class Team> using Gradients = netc_layer_gradients<Team, Layer, Rest...>;
   static constexpr int in = Layer::in, bytes = (Layer::bytes + ... + Rest::bytes);
 
   template <int threads> NETC_DEVICE void fetch(char *shared, const float *const *parameters) {
@@ -19,72 +20,80 @@ template <class Layer, class... Rest> struct netc_layers {
   template <int rows, class Y>
   NETC_DEVICE void run(const char *shared, const netc_slab<in> &x, Y *y, int first_row) {
     netc_slab<Layer::out> next;
-    NETC_UNROLL for (int at = 0; at < netc_squares(Layer::out); at++) {
-      const netc_square square = Layer::template activate<false>(Layer::forward(shared, x, at), at);
+    Layer::forward(shared, x, [&](int at, netc_square z) {
+ const netc_square square = Layer::template activate<false>(z, at);
       if constexpr (sizeof...(Rest) > 0)
         next.squares[at] = square.narrowed();
       else
         netc_store_square<rows, Layer::out>(y, first_row, 16 * at, square);
-    }
+    });
     if constexpr (sizeof...(Rest) > 0)
       netc_layers<Rest...>::template run<rows>(shared + Layer::bytes, next, y, first_row);
   }
 };
 
-template <int rows_, int warps_, class... Layer> struct netc_chain_of {
-  static constexpr int rows = rows_, warps = warps_, threads = NETC_WARP * warps;
-  using Layers = netc_layers<Layer...>;
-  using Gradients = netc_layer_gradients<warps, Layer...>;
-};
-
-// `parameters` has each layer's weight, and then its bias if it has one.
-template <class Chain, class X, class Y, int count>
+// `parameters` has each layer's weight, and then its bias if it has one. The warps come in whole warpgroups.
+template <class Layers, int rows, int warps, class X, class Y, int count>
 NETC_DEVICE void netc_chain(const X *x, const float *const (&parameters)[count], Y *y) {
-  using Layers = typename Chain::Layers;
-  using Input = netc_arriving_slab<Chain::rows, Layers::in, X>;
+  using Input = netc_arriving_slab<rows, Layers::in, X>;
   char *shared = netc_dynamic_shared();
-  const int stride = 16 * Chain::warps * gridDim.x;
-  int row = 16 * (threadIdx.x / NETC_WARP * gridDim.x + blockIdx.x);
+  const int warp = netc_warp_number(), own = warp % 4 * 16, stride = 16 * warps * gridDim.x;
+  int first = 64 * (warp / 4 * gridDim.x + blockIdx.x);
   netc_follow_previous();
-  Input input(x, row, true);
-  Layers::template fetch<Chain::threads>(shared, parameters);
+  Input input(x, first + own, true);
+  Layers::template fetch<NETC_WARP * warps>(shared, parameters);
+  netc_publish_shared();
   __syncthreads();
-  for (; row < Chain::rows; row += stride) {
-    Layers::template run<Chain::rows>(shared, input.slab(), y, row);
-    input = Input(x, row + stride, true);
+  for (; first < rows; first += stride) {
+    const auto slab = input.slab();
+    if constexpr (Layers::in <= 32)
+      input = Input(x, first + stride + own, true);
+    Layers::template run<rows>(shared, slab, y, first + own);
+    if constexpr (Layers::in > 32)
+      input = Input(x, first + stride + own, true);
   }
 }
 
-// Runs the chain again, and then backwards. `parts` gets a row from each block, which holds that block's
-// share of every parameter's gradient in turn. `dx` is nullptr where it is not wanted.
-template <class Chain, class X, class DY, class DX, int count>
-NETC_DEVICE void netc_chain_grad(const X *x, const float *const (&parameters)[count], const DY *dy,
-                                 float *parts, DX dx) {
-  using Layers = typename Chain::Layers;
-  using Gradients = typename Chain::Gradients;
-  using Input = netc_arriving_slab<Chain::rows, Layers::in, X>;
-  using Given = netc_arriving_slab<Chain::rows, Gradients::last_out, DY>;
-  constexpr int tile_rows = 16 * Chain::warps;
-  char *weights = netc_dynamic_shared(), *tiles = weights + Layers::bytes;
-  const int warp = netc_warp_number();
+// Runs the chain again, and then backwards. `parts` gets a row from each block, which holds that block's share
+// of every parameter's gradient in turn. `dx` is nullptr where it is not wanted.
+template <class Layers, int rows, class Team, class X, class DY, class DX, int count>
+NETC_DEVICE void netc_chain_grad(const X *x, const float *const (&parameters)[count], const DY *dy, float *parts, DX dx) {
+  using Gradients = typename Layers::template Gradients<Team>;
+  using Input = netc_arriving_slab<rows, Layers::in, X>;
+  using Given = netc_arriving_slab<rows, Gradients::last_out, DY>;
+  constexpr int threads = NETC_WARP * Team::warps * Team::count, tile_rows = 16 * Team::warps;
+  const int team = netc_warp_number() / Team::warps, warp = netc_warp_number() % Team::warps;
+  char *weights = netc_dynamic_shared(), *ones = weights + Layers::bytes;
+  char *all_tiles = ones + NETC_ONES_BYTES, *tiles = all_tiles + team * Gradients::bytes;
+  const int stride = Team::count * gridDim.x * tile_rows;
+  int first = (team * gridDim.x + blockIdx.x) * tile_rows;
+
+  for (int at = threadIdx.x; at < NETC_ONES_BYTES / 4; at += threads)
+    ((uint32_t *)ones)[at] = netc_narrow_pair(1, 1);
   netc_follow_previous();
-  Input input(x, blockIdx.x * tile_rows + 16 * warp, true);
-  Layers::template fetch<Chain::threads>(weights, parameters);
+  Input input(x, first + 16 * warp, true);
+  Layers::template fetch<threads>(weights, parameters);
+  netc_publish_shared();
+  __syncthreads();
   Gradients gradients;
-  for (int first = blockIdx.x * tile_rows; first < Chain::rows; first += gridDim.x * tile_rows) {
+  for (; first < rows; first += stride) {
     const int row = first + 16 * warp;
     const Given early(dy, row, false); // where it is wide, it would take too many registers for too long
     const auto given = [&] { return (Gradients::last_out <= 32 ? early : Given(dy, row, false)).slab(); };
-    __syncthreads();
-    Gradients::reverse(weights, tiles, warp, input.slab(), given, [&](int at, auto square) {
-      if constexpr (!std::is_null_pointer_v<DX>)
-        netc_store_square<Chain::rows, Layers::in>(dx, row, 16 * at, square());
-    });
-    input = Input(x, row + gridDim.x * tile_rows, true);
-    __syncthreads();
-    gradients.add(tiles, warp);
+    const auto dz = Gradients::reverse(weights, tiles + 16 * warp * 128, input.slab(), given);
+    if constexpr (!std::is_null_pointer_v<DX>)
+      Gradients::Own::backward(weights, dz, [&](int at, netc_square square) {
+        netc_store_square<rows, Layers::in>(dx, row, 16 * at, square);
+      });
+    netc_publish_shared();
+    input = Input(x, row + stride, true);
+    Team::sync(team);
+    Team::add(gradients, tiles, ones, warp);
+    Team::sync(team);
   }
-  gradients.store(parts + blockIdx.x * Gradients::parameters, warp);
+  Team::merge(gradients, all_tiles, team);
+  if (team == 0)
+    gradients.store(parts + blockIdx.x * Gradients::parameters, warp);
 }
 
 #endif

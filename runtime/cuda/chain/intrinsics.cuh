@@ -1,8 +1,8 @@
-// Arithmetic on pairs of 16-bit numbers.
+// The instructions that only chains need.
 #ifndef NETC_CUDA_CHAIN_INTRINSICS_CUH
 #define NETC_CUDA_CHAIN_INTRINSICS_CUH
 
-#include "../intrinsics.cuh"
+#include "../warp_intrinsics.cuh"
 
 NETC_DEVICE uint32_t netc_multiply_pairs(uint32_t a, uint32_t b) {
 #ifdef NETC_F16
@@ -11,6 +11,18 @@ NETC_DEVICE uint32_t netc_multiply_pairs(uint32_t a, uint32_t b) {
   asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(0x80008000)); // sm_80 has no plain product
 #endif
   return a;
+}
+
+// The reverse of netc_load_matrices. It needs sm_90.
+NETC_DEVICE void netc_store_matrices(void *row, uint4 words) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(netc_shared_address(row)),
+               "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+               : "memory");
+}
+
+// A barrier for one of the block's warpgroups.
+NETC_DEVICE void netc_sync_warpgroup(int number) {
+  asm volatile("bar.sync %0, 128;" ::"r"(1 + number) : "memory");
 }
 
 #endif

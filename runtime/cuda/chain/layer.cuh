@@ -2,6 +2,7 @@
 #ifndef NETC_CUDA_CHAIN_LAYER_CUH
 #define NETC_CUDA_CHAIN_LAYER_CUH
 
+#include "../gemm/epilogue.cuh"
 #include "slabs.cuh"
 
 struct netc_no_activation {
@@ -15,9 +16,10 @@ struct netc_no_activation {
 
 template <int in_, int out_, bool biased_, class Activation_ = netc_no_activation> struct netc_layer {
   using Activation = Activation_;
-  static constexpr int in = in_, out = out_, pitch = netc_pitch(in);
+  static constexpr int in = in_, out = out_;
   static constexpr bool biased = biased_, activated = !std::is_same_v<Activation, netc_no_activation>;
-  static constexpr int padded_out = 16 * netc_squares(out), bias_at = padded_out * pitch;
+  static constexpr int padded_out = 16 * netc_squares(out), bias_at = netc_panels_bytes(padded_out, in);
+  using Weight = netc_panels<padded_out>;
   static constexpr int bytes = netc_layer_bytes(in, out);
 
   // `parameters` starts with the layer's weight [out, in], and then its bias if it has one.
@@ -29,33 +31,36 @@ template <int in_, int out_, bool biased_, class Activation_ = netc_no_activatio
         return row < out && column + next < in ? parameters[0][row * in + column + next] : 0;
       };
       if (row < padded_out)
-        *(uint32_t *)(shared + row * pitch + 2 * column) = netc_narrow_pair(weight(0), weight(1));
+        *(uint32_t *)(shared + Weight::offset(row, column)) = netc_narrow_pair(weight(0), weight(1));
     }
     if (biased && threadIdx.x < padded_out)
       ((float *)(shared + bias_at))[threadIdx.x] = threadIdx.x < out ? parameters[biased][threadIdx.x] : 0;
   }
 
-  // One square of the layer's result, before its activation.
-  NETC_DEVICE netc_square forward(const char *shared, const netc_slab<in> &x, int square) {
-    netc_square sums = {};
-    NETC_UNROLL for (int pair = 0; biased && pair < 4; pair++) {
-      const auto bias =
-          netc_load<2>((const float *)(shared + bias_at) + 16 * square + netc_square::column(pair));
-      sums[pair][0] = bias[0], sums[pair][1] = bias[1];
-    }
-    NETC_UNROLL for (int at = 0; at < netc_squares(in); at++) {
-      sums.add_product(x.squares[at], netc_read_square<pitch, false>(shared, square, at));
-    }
-    return sums;
+  // Calls `take` with the number and the sums of each square of the result, before its activation.
+  template <class Take> NETC_DEVICE void forward(const char *shared, const netc_slab<in> &x, const Take &take) {
+    netc_repeat<netc_ceil_div(out, 64)>([&](auto panel) {
+      constexpr int first = 4 * decltype(panel)::value, count = netc_least(4, netc_squares(out) - first);
+      float sums[2 * count][4] = {};
+      NETC_UNROLL for (int tile = 0; biased && tile < 2 * count; tile++) {
+        const auto bias = netc_load<2>((const float *)(shared + bias_at) + 16 * first + 8 * tile + netc_square::column(0));
+        NETC_UNROLL for (int at = 0; at < 4; at++) sums[tile][at] = bias[at % 2];
+      }
+      netc_multiply<netc_along_rows<padded_out>>(sums, x.squares, shared + Weight::offset(16 * first, 0));
+      netc_await_products<0>(sums);
+      NETC_UNROLL for (int at = 0; at < count; at++) take(first + at, netc_square_of(sums, at));
+    });
   }
 
-  // One square of the gradient of the layer's input.
-  NETC_DEVICE netc_square backward(const char *shared, const netc_slab<out> &dz, int square) {
-    netc_square sums = {};
-    NETC_UNROLL for (int at = 0; at < netc_squares(out); at++) {
-      sums.add_product(dz.squares[at], netc_read_square<pitch, true>(shared, at, square));
-    }
-    return sums;
+  // The same for the gradient of the layer's input.
+  template <class Take> NETC_DEVICE void backward(const char *shared, const netc_slab<out> &dz, const Take &take) {
+    netc_repeat<netc_ceil_div(in, 64)>([&](auto panel) {
+      constexpr int first = 4 * decltype(panel)::value, count = netc_least(4, netc_squares(in) - first);
+      float sums[2 * count][4] = {};
+      netc_multiply<netc_tile<64, true>>(sums, dz.squares, shared + Weight::offset(0, 16 * first));
+      netc_await_products<0>(sums);
+      NETC_UNROLL for (int at = 0; at < count; at++) take(first + at, netc_square_of(sums, at));
+    });
   }
 
   // The activation, or its slope, with zeros in the columns that only pad.

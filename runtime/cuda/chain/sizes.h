@@ -8,24 +8,31 @@
 #define NETC_CHAIN_SIZE static inline int
 #endif
 
+enum { NETC_ONES_BYTES = 2048 }; // a slice of ones, by which warpgroups sum columns
+
 // Matrices are cut into squares of 16 x 16.
 NETC_CHAIN_SIZE netc_squares(int width) {
   return (width + 15) / 16;
 }
 
-// Bytes between rows in shared memory. The odd run of 16 puts neighbouring rows in different banks.
-NETC_CHAIN_SIZE netc_pitch(int width) {
-  return 32 * netc_squares(width) + 16;
+// In shared memory a matrix is panels of 64 columns, one after another.
+NETC_CHAIN_SIZE netc_panels_bytes(int rows, int width) {
+  return 128 * rows * ((width + 63) / 64);
 }
 
-// A layer's weight in shared memory, and then its bias.
+// A layer's weight there, and then its bias.
 NETC_CHAIN_SIZE netc_layer_bytes(int in, int out) {
-  return 16 * netc_squares(out) * (netc_pitch(in) + 4);
+  return netc_panels_bytes(16 * netc_squares(out), in) + 1024;
 }
 
-// What the backward pass keeps there of a layer's rows.
+// What the backward pass keeps there of a layer, for so many warps.
 NETC_CHAIN_SIZE netc_layer_tile_bytes(int in, int out, int warps) {
-  return 16 * warps * (netc_pitch(in) + netc_pitch(out));
+  return netc_panels_bytes(16 * warps, in) + netc_panels_bytes(16 * warps, out);
+}
+
+// The registers in which a warpgroup holds the whole gradient of a layer of one panel.
+NETC_CHAIN_SIZE netc_group_registers(int in, int out) {
+  return netc_squares(out) < netc_squares(in) ? 16 * netc_squares(out) : 8 * netc_squares(in) + 4;
 }
 
 // How many bands of rows the warps cut a weight's gradient into, so that none has much to hold or to read.

@@ -3,6 +3,7 @@
 #define NETC_CUDA_CHAIN_SLABS_CUH
 
 #include "../gemm/multiply.cuh"
+#include "intrinsics.cuh"
 #include "sizes.h"
 
 // A square of floats, as two of netc_mma's tiles of sums. A thread has four pairs of neighbours.
@@ -27,29 +28,59 @@ struct netc_square {
   }
 };
 
-// Reads the square at (row, column) of a matrix in shared memory, or its transpose.
-template <int pitch, bool transposed>
-NETC_DEVICE uint4 netc_read_square(const char *matrix, int row, int column) {
-  const int lane = threadIdx.x % NETC_WARP;
-  const int line = transposed ? lane / 16 * 8 + lane % 8 : lane % 16,
-            run = transposed ? lane / 8 % 2 : lane / 16;
-  return netc_load_matrices<transposed>(matrix + (16 * row + line) * pitch + 32 * column + 16 * run);
-}
+// A matrix of so many rows in shared memory. Each panel lies as a netc_tile does.
+template <int rows> struct netc_panels {
+  static constexpr int panel_bytes = netc_panels_bytes(rows, 64);
+
+  NETC_DEVICE int offset(int row, int column) {
+    return column / 64 * panel_bytes + netc_tile<64, false>::offset(row, column % 64 / 8) + column % 8 * 2;
+  }
+
+  // The transpose of the square at (row, column), as an operand of netc_mma.
+  NETC_DEVICE uint4 turned_square(const char *matrix, int row, int column) {
+    return netc_tile<64, true>::fragment(matrix + column / 4 * panel_bytes, column % 4 * 16, row);
+  }
+};
+
+// Tells netc_multiply how to read such a matrix for a depth that runs along its rows, through any panels.
+template <int rows> struct netc_along_rows {
+  using Tile = netc_tile<64, false>;
+  static constexpr bool across = false;
+
+  NETC_DEVICE uint4 fragment(const char *matrix, int first, int slice) {
+    return Tile::fragment(matrix + slice / 4 * netc_panels<rows>::panel_bytes, first, slice % 4);
+  }
+  NETC_DEVICE uint64_t descriptor(const char *matrix, int first, int slice) {
+    return Tile::descriptor(matrix, first, slice % 4) + slice / 4 * netc_panels<rows>::panel_bytes / 16;
+  }
+};
 
 template <int width> struct netc_slab {
   uint4 squares[netc_squares(width)];
 
-  __device__ __forceinline__ void write(char *rows) const {
+  // Writes it to a matrix in shared memory, from the row at `first` on.
+  template <int rows> __device__ __forceinline__ void write(char *first) const {
     NETC_UNROLL for (int at = 0; at < netc_squares(width); at++) {
+#if __CUDA_ARCH__ >= 900
+      const int lane = threadIdx.x % NETC_WARP;
+      netc_store_matrices(first + netc_panels<rows>::offset(lane % 16, 16 * at + lane / 16 * 8), squares[at]);
+#else
       const uint32_t pairs[] = {squares[at].x, squares[at].y, squares[at].z, squares[at].w};
       NETC_UNROLL for (int pair = 0; pair < 4; pair++) {
-        const int offset =
-            netc_square::row(pair) * netc_pitch(width) + 32 * at + 2 * netc_square::column(pair);
-        *(uint32_t *)(rows + offset) = pairs[pair];
+        const int offset = netc_panels<rows>::offset(netc_square::row(pair), 16 * at + netc_square::column(pair));
+        *(uint32_t *)(first + offset) = pairs[pair];
       }
+#endif
     }
   }
 };
+
+// Square `at` of a row of tiles.
+template <int tiles> NETC_DEVICE netc_square netc_square_of(const float (&sums)[tiles][4], int at) {
+  netc_square square;
+  NETC_UNROLL for (int each = 0; each < 8; each++) square.tiles[each / 4][each % 4] = sums[2 * at + each / 4][each % 4];
+  return square;
+}
 
 // A slab on its way from a matrix in global memory. Rows past the end repeat the last one, or are zero.
 template <int rows, int width, class T> struct netc_arriving_slab {

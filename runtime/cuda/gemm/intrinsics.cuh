@@ -99,6 +99,7 @@ template <int tiles> NETC_DEVICE void netc_pin(float (&sums)[tiles][4]) {
 #define NETC_SUMS_8(at) "+f"(sums[at][0]), "+f"(sums[at][1]), "+f"(sums[at][2]), "+f"(sums[at][3])
 #define NETC_SUMS_16(at) NETC_SUMS_8(at), NETC_SUMS_8(at + 1)
 #define NETC_SUMS_32(at) NETC_SUMS_16(at), NETC_SUMS_16(at + 2)
+#define NETC_SUMS_48(at) NETC_SUMS_32(at), NETC_SUMS_16(at + 4)
 #define NETC_SUMS_64(at) NETC_SUMS_32(at), NETC_SUMS_32(at + 4)
 #define NETC_SUMS_128(at) NETC_SUMS_64(at), NETC_SUMS_64(at + 8)
 #define NETC_SUMS_256(at) NETC_SUMS_128(at), NETC_SUMS_128(at + 16)
@@ -112,6 +113,7 @@ template <int tiles> NETC_DEVICE void netc_pin(float (&sums)[tiles][4]) {
 
 #define NETC_TO_7 "%0,%1,%2,%3,%4,%5,%6,%7"
 #define NETC_TO_15 NETC_TO_9 ",%10,%11,%12,%13,%14,%15"
+#define NETC_TO_23 NETC_TO_9 NETC_TEN(1) ",%20,%21,%22,%23"
 #define NETC_TO_31 NETC_TO_29 ",%30,%31"
 #define NETC_TO_63 NETC_TO_59 ",%60,%61,%62,%63"
 #define NETC_TO_127 NETC_TO_119 ",%120,%121,%122,%123,%124,%125,%126,%127"
@@ -127,8 +129,10 @@ template <int tiles> NETC_DEVICE void netc_pin(float (&sums)[tiles][4]) {
 template <bool a_across, bool b_across, int tiles>
 NETC_DEVICE void netc_warpgroup_mma(float (&sums)[tiles][4], uint64_t a, uint64_t b) {
 #define NETC_WGMMA_INPUTS "l"(a), "l"(b), "n"((int)a_across), "n"((int)b_across)
+  NETC_WGMMA(8, "%0,%1,%2,%3", "%4, %5, 1, 1, 1, %6, %7");
   NETC_WGMMA(16, NETC_TO_7, "%8, %9, 1, 1, 1, %10, %11");
   NETC_WGMMA(32, NETC_TO_15, "%16, %17, 1, 1, 1, %18, %19");
+  NETC_WGMMA(48, NETC_TO_23, "%24, %25, 1, 1, 1, %26, %27");
   NETC_WGMMA(64, NETC_TO_31, "%32, %33, 1, 1, 1, %34, %35");
   NETC_WGMMA(128, NETC_TO_63, "%64, %65, 1, 1, 1, %66, %67");
   NETC_WGMMA(256, NETC_TO_127, "%128, %129, 1, 1, 1, %130, %131");
@@ -142,6 +146,7 @@ NETC_DEVICE void netc_warpgroup_mma(float (&sums)[tiles][4], uint4 a, uint64_t b
   static_assert(tiles <= 16);
   NETC_WGMMA(16, NETC_TO_7, "{%8,%9,%10,%11}, %12, 1, 1, 1, %13");
   NETC_WGMMA(32, NETC_TO_15, "{%16,%17,%18,%19}, %20, 1, 1, 1, %21");
+  NETC_WGMMA(48, NETC_TO_23, "{%24,%25,%26,%27}, %28, 1, 1, 1, %29");
   NETC_WGMMA(64, NETC_TO_31, "{%32,%33,%34,%35}, %36, 1, 1, 1, %37");
   NETC_WGMMA(128, NETC_TO_63, "{%64,%65,%66,%67}, %68, 1, 1, 1, %69");
 #undef NETC_WGMMA_INPUTS
