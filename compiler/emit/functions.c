@@ -5,6 +5,8 @@
 
 #include "emit/loops.h"
 #include "emit/steps.h"
+#include "emit/templates.h"
+#include "plan/products.h"
 
 // Files are compiled side by side, but each costs the compiler's start.
 enum { FILE_BYTES = 48 * 1024 };
@@ -21,19 +23,25 @@ static bool is_cuda(const Functions *functions) {
   return functions->target->device == DEVICE_CUDA;
 }
 
-// Returns the file that the next function with this header goes into.
-static Writer *open_function(Functions *functions, const char *header) {
+// Returns the file that the next function with this header goes into. It compiles as slowly as `cost` more
+// bytes.
+static Writer *open_function_costing(Functions *functions, const char *header, size_t cost) {
   FunctionFile *found = NULL;
   EACH (file, functions->files)
-    if (strcmp(file->header, header) == 0 && file->text.length < FILE_BYTES)
+    if (strcmp(file->header, header) == 0 && file->text.length + file->cost < FILE_BYTES)
       found = file;
   if (!found) {
     found = NEW(functions->arena, FunctionFile);
-    *found = (FunctionFile){header, {.arena = functions->arena}};
+    *found = (FunctionFile){.header = header, .text.arena = functions->arena};
     PUSH(functions->arena, functions->files, found);
   }
+  found->cost += cost;
   write_blank_line(&found->text);
   return &found->text;
+}
+
+static Writer *open_function(Functions *functions, const char *header) {
+  return open_function_costing(functions, header, 0);
 }
 
 // Returns true where the text is new, and then gives it a name.
@@ -210,6 +218,27 @@ void need_header(Functions *functions, const char *header) {
     if (strcmp(known, header) == 0)
       return;
   PUSH(functions->arena, functions->headers, header);
+}
+
+const char *template_function(Functions *functions, const Step *step, Names *names) {
+  enum { TEMPLATES_IN_A_FILE = 8 }; // each takes nvcc a third of a second
+  const Product *product = step_product(step);
+  const Template *template = product ? &product_template : &chain_template;
+  Writer text = {.arena = arena_create()};
+  const char *name;
+  template->write(&text, step, "kernel", NULL);
+  bool is_new = name_text(functions, written(&text), "kernel", step, &name);
+  arena_destroy(text.arena);
+  if (!is_new)
+    return name;
+  if (product && product->gemm.maps[0])
+    need_header(functions, "cuda/gemm/map.h");
+  Writer *out = open_function_costing(functions, template->header, FILE_BYTES / TEMPLATES_IN_A_FILE);
+  write_statement(&functions->declarations, "void %s(%s);", name,
+                  template->parameters(functions->arena, step, names));
+  write_comment(out, "%s", step_summary(functions->arena, step));
+  template->write(out, step, name, names);
+  return name;
 }
 
 const char *call_descriptor(Functions *functions, const Step *step) {

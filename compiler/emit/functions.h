@@ -9,6 +9,7 @@
 typedef struct {
   const char *header; // under runtime/
   Writer text;
+  size_t cost; // of its templates, in bytes of ordinary code
 } FunctionFile;
 
 typedef struct { // start with start_functions
@@ -27,6 +28,7 @@ Functions start_functions(Arena *arena, const Target *target, const char *prefix
 const char *kernel_function(Functions *functions, const Step *step, Names *names);
 const char *epilogue_function(Functions *functions, const Step *step, Names *names);
 const char *bundle_function(Functions *functions, const Step *step, Names *names);
+const char *template_function(Functions *functions, const Step *step, Names *names);
 const char *call_descriptor(Functions *functions, const Step *step);
 
 // For a call that nvcc must compile: a function that takes the operands and results one by one.

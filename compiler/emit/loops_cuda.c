@@ -146,6 +146,11 @@ static void write_lanes(const Loops *loops, const Pass *pass, const char **total
                       outputs[store_at]);
 }
 
+void write_cuda_lanes(Printer *printer, const Pass *pass, const char **totals) {
+  Loops loops = {.printer = printer, .out = printer->out, .lanes = printer->kernel->sweep.lanes};
+  write_lanes(&loops, pass, totals, true);
+}
+
 // The packs that can be loaded for several turns at once: their addresses need no other load.
 static void find_fetches(const Printer *printer, const Scalar *scalar, bool *visited, ScalarList *fetches) {
   if (visited[scalar->id] || !scalar_varies(scalar, VARIABLE_LOOP))

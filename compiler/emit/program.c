@@ -4,6 +4,7 @@
 
 #include "emit/expressions.h"
 #include "emit/steps.h"
+#include "plan/products.h"
 
 enum { STEPS_IN_A_FUNCTION = 24 }; // compilers are slow on long functions
 
@@ -106,6 +107,50 @@ static void write_call(Host *host, const Step *step) {
                   workspace);
 }
 
+static void write_launch_sharing(Host *host, const Step *step, Gemm grid, const char *arguments) {
+  write_statement(host->out,
+                  "NETC_LAUNCH_SHARING(run, %s, %" PRId64 ", 1, %" PRId64 ", %" PRId64 ", %" PRId64 ", %s);",
+                  template_function(host->functions, step, &host->names), grid.blocks, grid.threads,
+                  grid.shared_bytes, grid.cluster, arguments);
+}
+
+static void write_product(Host *host, const Step *step) {
+  const Gemm *gemm = &step_product(step)->gemm;
+  Writer list = {.arena = host->arena};
+  for (int at = 0; at < 2; at++) {
+    Writer operand = {.arena = host->arena};
+    add_tensors(host, &operand, &step->call->operands[at], 1, false);
+    write_text(&list, "%s", at ? ", " : "");
+    if (gemm->maps[at])
+      write_text(&list, "netc_tensor_map(run, &(const netc_map_shape){%s}, %s)", gemm->maps[at],
+                 written(&operand));
+    else
+      write_text(&list, "%s", written(&operand));
+  }
+  BufferList parameters = kernel_parameters(host->arena, step->kernel);
+  EACH (buffer, parameters)
+    write_text(&list, ", %s", pointer_to(host, buffer));
+  write_launch_sharing(host, step, *gemm, written(&list));
+}
+
+static void write_kernel_call(Host *host, const Step *step) {
+  const Call *call = step->call;
+  Writer list = {.arena = host->arena};
+  add_tensors(host, &list, call->operands, call->operand_count, true);
+  add_tensors(host, &list, call->results, call->result_count, true);
+  write_launch_sharing(
+      host, step,
+      (Gemm){.blocks = call->blocks, .threads = call->threads, .shared_bytes = call->shared_bytes},
+      written(&list));
+}
+
+static void write_work(Host *host, const Step *step) {
+  if (!step->call)
+    (step->kernel ? write_kernel : write_bundle)(host, step);
+  else
+    (step->kernel ? write_product : step->call->threads ? write_kernel_call : write_call)(host, step);
+}
+
 static void write_step(Host *host, const Step *step, bool ticks) {
   write_comment(host->out, "%s", step_summary(host->arena, step));
   if (step->lane != host->lane)
@@ -113,7 +158,7 @@ static void write_step(Host *host, const Step *step, bool ticks) {
   host->lane = step->lane;
   EACH (awaited, step->awaits)
     write_line(host->out, "netc_await(run, %d);", awaited->mark - 1);
-  (step->jobs.count > 0 ? write_bundle : step->kernel ? write_kernel : write_call)(host, step);
+  write_work(host, step);
   if (step->mark)
     write_line(host->out, "netc_signal(run, %d);", step->mark - 1);
   if (ticks)

@@ -1,14 +1,14 @@
 #include "emit/steps.h"
 
 #include "emit/names.h"
-#include "plan/kernel.h"
+#include "plan/products.h"
 #include "support/diagnostics.h"
 
 // The largest value that a kernel stores is what it is for.
 static const Node *main_node(const Step *step) {
   if (step->jobs.count > 0)
     return main_node(step->jobs.items[0]);
-  if (!step->kernel)
+  if (step->call)
     return step->call->node;
   const Node *main = step->kernel->members.items[0];
   int64_t most = 0;
@@ -36,7 +36,8 @@ static void list_operations(const Step *step, bool *listed, Writer *list) {
   const Kernel *kernel = step->kernel ? step->kernel : step->epilogue;
   ScalarList scalars = kernel ? kernel->scalars : (ScalarList){0};
   if (step->call)
-    write_text(list, "%s", op_table[step->call->node->op].name);
+    write_text(list, "%s",
+               op_table[step_product(step) ? step_product(step)->problem.op : step->call->node->op].name);
   EACH (scalar, scalars)
     if ((scalar->kind == SCALAR_APPLY || scalar->kind == SCALAR_REDUCTION) && !listed[scalar->op]) {
       listed[scalar->op] = true;
@@ -78,7 +79,7 @@ double step_bytes(const Step *step) {
   for (int at = 0; step->jobs.count == 0 && at < step->buffers.count; at++) {
     const Buffer *buffer = step->buffers.items[at];
     bool is_assigned =
-        step->kernel && at >= step->kernel->reads.count && buffer->state && buffer->region != REGION_PREPARED;
+        !step->call && at >= step->kernel->reads.count && buffer->state && buffer->region != REGION_PREPARED;
     bytes += buffer->is_workspace ? 0 : (double)buffer->bytes * (is_assigned ? 2 : 1);
   }
   return bytes;

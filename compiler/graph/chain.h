@@ -15,7 +15,6 @@ typedef struct {
   int64_t in, out;
   bool biased;
   // Scalar functions of the one OP_INPUT of their graph, or NULL for a layer without an activation.
-  const Graph *graph;
   const Node *activation, *slope;
 } ChainLayer;
 
@@ -23,6 +22,7 @@ typedef struct Chain {
   int count;
   ChainLayer layers[MAX_CHAIN_LAYERS];
   int gradient_warps; // in a block of the gradient's kernel
+  bool in_groups;     // whether each of its warpgroups holds all the gradients
   int64_t parts;      // that kernel's blocks
 } Chain;
 

@@ -58,6 +58,7 @@ typedef struct {
   const State *state;
   const double *table;
   const struct Chain *chain;
+  const struct Product *product; // once a template has been chosen: see plan/products.h
   ConvGeometry conv;
   int64_t packed; // of a product: whether its second operand is an OP_PACK's result
   int64_t heads;

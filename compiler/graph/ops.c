@@ -225,6 +225,7 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_PACK] = {.name = "pack", .kind = KIND_LIBRARY, .arity = 1},
     [OP_SCATTER] = {.name = "scatter", .kind = KIND_LIBRARY, .arity = 2},
     [OP_ALL_REDUCE] = {.name = "all_reduce", .kind = KIND_LIBRARY, .arity = 1},
+    [OP_PRODUCT_PARTS] = {.name = "product_parts", .kind = KIND_LIBRARY, .arity = 2},
     [OP_CHAIN] = {.name = "chain", .kind = KIND_LIBRARY},
     [OP_CHAIN_GRAD] = {.name = "chain_grad", .kind = KIND_LIBRARY, .results = 2},
     [OP_RESULT] = {.name = "result", .kind = KIND_LIBRARY, .arity = 1},

@@ -103,8 +103,9 @@ typedef enum {
   OP_ALL_REDUCE,       // the sum over all processes; only those of one attr.slot share a bucket
   OP_CHAIN,            // attr.chain: dense layers in a row; see graph/chain.h
   OP_CHAIN_GRAD,
-  OP_PACK,   // a product's weights, as the CPU's kernels read them; attr as the product's
-  OP_RESULT, // result attr.slot of a library op that has several
+  OP_PACK,          // a product's weights, as the CPU's kernels read them; attr as the product's
+  OP_PRODUCT_PARTS, // attr.product, as [parts, elements] that are still to be added up
+  OP_RESULT,        // result attr.slot of a library op that has several
 
   // Library ops on sequences; graph/sequence.h lists their operands. The first four last until they are
   // lowered.

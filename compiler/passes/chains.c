@@ -14,8 +14,8 @@ enum {
   MAX_WIDTH = 128,
   MAX_ACTIVATION_NODES = 24,
   MAX_GRADIENT_REGISTERS = 144, // of a thread, for its share of the weights' gradients
-  MOST_GRADIENT_WARPS = 8,
-  LEAST_GRADIENT_WARPS = 4
+  WIDEST_IN_GROUPS = 64,
+  LONG_ENOUGH = 4 // layers; a slower scheme is not worth a longer chain than this
 };
 
 typedef struct Layer {
@@ -148,37 +148,53 @@ static ChainLayer describe_layer(Arena *arena, const Layer *layer) {
   }
   Node *slope = NULL;
   reverse_graph(graph, copies[made - 1], build_like(graph, copies[0], 1), 1, copies, &slope);
-  described.graph = graph;
+
   described.activation = copies[made - 1];
   described.slope = slope ? slope : build_like(graph, copies[0], 0);
   return described;
 }
 
-// Whether the first `count` layers fit the card: with their gradients on this many warps, or on 0 without.
-static bool fits(const Finder *finder, const Layer *layer, int count, int warps) {
-  int bytes = 0, registers = 0;
-  for (; count > 0; count--, layer = layer->next) {
-    int in = (int)layer->weight->shape.dims[1], out = (int)layer->weight->shape.dims[0];
-    bytes += netc_layer_bytes(in, out) + netc_layer_tile_bytes(in, out, warps);
-    registers += warps ? netc_share_height(in, out, warps) * (8 * netc_share_width(in, out, warps) + 4) : 0;
-  }
-  return bytes <= card_shared_bytes(finder->target) && registers <= MAX_GRADIENT_REGISTERS;
+// How the gradient's kernel is laid out.
+typedef struct {
+  int warps; // 0 where there is no gradient
+  bool in_groups;
+} Scheme;
+
+static int gradient_registers(int in, int out, Scheme scheme) {
+  if (scheme.in_groups)
+    return max64(in, out) > WIDEST_IN_GROUPS ? MAX_GRADIENT_REGISTERS + 1 : netc_group_registers(in, out);
+  return scheme.warps
+             ? netc_share_height(in, out, scheme.warps) * (8 * netc_share_width(in, out, scheme.warps) + 4)
+             : 0;
 }
 
-static int longest_fit(const Finder *finder, const Layer *first, int warps) {
-  int count = 0;
-  for (const Layer *layer = first; layer && count < MAX_CHAIN_LAYERS && fits(finder, first, count + 1, warps);
-       layer = layer->next)
-    count++;
+// How many layers from this one on fit the card.
+static int longest_fit(const Finder *finder, const Layer *layer, Scheme scheme) {
+  int count = 0, bytes = NETC_ONES_BYTES, registers = 0;
+  for (; layer && count < MAX_CHAIN_LAYERS; count++, layer = layer->next) {
+    int in = (int)layer->weight->shape.dims[1], out = (int)layer->weight->shape.dims[0];
+    bytes += netc_layer_bytes(in, out) + netc_layer_tile_bytes(in, out, scheme.warps);
+    registers += gradient_registers(in, out, scheme);
+    if (bytes > card_shared_bytes(finder->target) || registers > MAX_GRADIENT_REGISTERS)
+      break;
+  }
   return count;
+}
+
+static Scheme choose_scheme(const Finder *finder, const Layer *layer) {
+  const Scheme groups = {8, true}, large = {8, false}, small = {4, false};
+  if (!finder->trains)
+    return (Scheme){0};
+  int in_large = longest_fit(finder, layer, large);
+  if (card_is_hopper(finder->target) && longest_fit(finder, layer, groups) >= min64(in_large, LONG_ENOUGH))
+    return groups;
+  return in_large >= min64(longest_fit(finder, layer, small), LONG_ENOUGH) ? large : small;
 }
 
 // Makes a chain of as many layers as fit, and returns the next one.
 static Layer *form_chain(const Finder *finder, Layer *layer) {
-  int warps = finder->trains ? MOST_GRADIENT_WARPS : 0;
-  if (warps && longest_fit(finder, layer, warps) < 2)
-    warps = LEAST_GRADIENT_WARPS;
-  int count = longest_fit(finder, layer, warps);
+  Scheme scheme = choose_scheme(finder, layer);
+  int count = longest_fit(finder, layer, scheme), warps = scheme.warps;
   if (count < 2)
     return layer->next;
   Chain *chain = NEW(finder->arena, Chain);
@@ -197,6 +213,7 @@ static Layer *form_chain(const Finder *finder, Layer *layer) {
   end->operands = operands.items;
   end->operand_count = operands.count;
   chain->gradient_warps = warps;
+  chain->in_groups = scheme.in_groups;
   chain->parts =
       warps ? min64(ceil_div(chain_rows(end), 16LL * warps), card_multiprocessors(finder->target)) : 0;
   return layer;

@@ -155,7 +155,7 @@ static Node *fit_conv(Graph *graph, const Node *original, Node *const *operands,
 
 Node *fit_tensor_cores(Graph *graph, const Node *original, Node *const *operands, void *context) {
   const Target *target = context;
-  int64_t multiple = target_is_narrow(target) ? 8 : target->precision == PRECISION_TF32 ? 4 : 0;
+  int64_t multiple = target->precision == PRECISION_F64 ? 0 : target->precision == PRECISION_TF32 ? 4 : 8;
   if (multiple && original->op == OP_MATMUL)
     return fit_matmul(graph, original, operands[0], operands[1], multiple);
   return multiple && node_is_conv(original) ? fit_conv(graph, original, operands, multiple) : NULL;

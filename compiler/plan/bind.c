@@ -1,6 +1,7 @@
 // Gives buffers to the values that pass between steps, and ties each step to those that it touches.
 #include "plan/kernel.h"
 #include "plan/operands.h"
+#include "plan/products.h"
 #include "plan/stages.h"
 
 static Buffer *add_buffer(Routine *routine, Buffer wanted) {
@@ -32,7 +33,7 @@ static void give_buffer(Routine *routine, const Node *node) {
 
 static void give_buffers(Routine *routine, const Node *node) {
   const Value *value = value_of(routine, node);
-  bool is_result = node_kind(node) == KIND_LIBRARY && !op_table[node->op].results;
+  bool is_result = node_kind(node) == KIND_LIBRARY && !op_table[node->op].results && !node->attr.product;
   if (is_result || node->op == OP_OUTPUT || node->op == OP_ASSIGN)
     give_buffer(routine, node);
   if (node->op == OP_FAULTED || node->op == OP_RESULT)
@@ -74,7 +75,12 @@ static void bind_call(Routine *routine, Step *step) {
 }
 
 static void bind_kernel(const Routine *routine, Step *step) {
-  build_kernel(routine, step->kernel);
+  if (step->call) {
+    build_product(routine, step);
+    add_accesses(routine->arena, step, step->call->operands, step->call->operand_count);
+  } else {
+    build_kernel(routine, step->kernel);
+  }
   EACH (buffer, step->kernel->reads)
     PUSH(routine->arena, step->buffers, buffer);
   EACH (buffer, step->kernel->writes)
@@ -91,8 +97,8 @@ void bind_steps(Routine *routine) {
     else if (node->op == OP_RESULT)
       value_of(routine, node)->step->call->results[node->attr.slot] = operand_access(routine, node);
   EACH (step, routine->steps)
-    if (step->call)
-      bind_call(routine, step);
-    else
+    if (step->kernel)
       bind_kernel(routine, step);
+    else
+      bind_call(routine, step);
 }

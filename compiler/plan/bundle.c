@@ -11,13 +11,13 @@ static int *find_levels(const Routine *routine) {
   int *below = NEW_ARRAY(routine->arena, int, routine->steps.count); // the lowest level that needs it, or 1
   EACH (step, routine->steps) {
     int *level = &levels[step_at];
-    *level = step->kernel != NULL;
+    *level = !step->call;
     EACH (need, step->needs)
       *level = *level && levels[need->position] ? (int)max64(*level, levels[need->position] + 1) : 0;
   }
   for (int at = routine->steps.count - 1; at >= 0; at--) {
     const Step *step = routine->steps.items[at];
-    if (!levels[at] && step->kernel && below[at] <= 0)
+    if (!levels[at] && !step->call && below[at] <= 0)
       levels[at] = below[at] - 1;
     EACH (need, step->needs) {
       int *of_need = &below[need->position];

@@ -5,6 +5,7 @@
 
 #include "cpu/workspace.h"
 #include "cuda/workspace.h"
+#include "plan/chain_calls.h"
 #include "plan/sequence_calls.h"
 
 size_t call_narrow_bytes(const Call *call) {
@@ -48,22 +49,32 @@ const char *product_text(Arena *arena, const netc_product *product) {
       strides_text(arena, product->b));
 }
 
+netc_product product_of(const Node *node, const Access operands[2], const Access *result, bool *swapped) {
+  int rank = node->shape.rank;
+  netc_product product = {.batches = rank == 3 ? node->shape.dims[0] : 1,
+                          .m = node->shape.dims[rank - 2],
+                          .n = node->shape.dims[rank - 1],
+                          .k = node->operands[0]->shape.dims[rank - 1]};
+  product.a = matrix_strides(&operands[0], rank, product.m, product.k);
+  product.b = matrix_strides(&operands[1], rank, product.k, product.n);
+  *swapped = result->strides[rank - 1] > 1; // a column-major c is the row-major b' a'
+  if (!*swapped)
+    return product;
+  return (netc_product){product.batches,       product.n, product.m, product.k, transposed(product.b),
+                        transposed(product.a), 0};
+}
+
+void swap_operands(Call *call) {
+  Access first = call->operands[0];
+  call->operands[0] = call->operands[1];
+  call->operands[1] = first;
+}
+
 static void describe_matmul(Call *call) {
-  Shape c = call->node->shape;
-  int rank = c.rank;
-  netc_product product = {.batches = rank == 3 ? c.dims[0] : 1,
-                          .m = c.dims[rank - 2],
-                          .n = c.dims[rank - 1],
-                          .k = call->node->operands[0]->shape.dims[rank - 1]};
-  Access a = call->operands[0], b = call->operands[1];
-  product.a = matrix_strides(&a, rank, product.m, product.k);
-  product.b = matrix_strides(&b, rank, product.k, product.n);
-  if (call->results[0].strides[rank - 1] > 1) { // a column-major c is the row-major b' a'
-    product = (netc_product){product.batches,       product.n, product.m, product.k, transposed(product.b),
-                             transposed(product.a), 0};
-    call->operands[0] = b;
-    call->operands[1] = a;
-  }
+  bool swapped;
+  netc_product product = product_of(call->node, call->operands, call->results, &swapped);
+  if (swapped)
+    swap_operands(call);
   call->function = "netc_matmul";
   call->header = "core/library.h";
   call->descriptor_type = "netc_product";
@@ -202,14 +213,15 @@ static CallTable product_calls = {
     [OP_CONV_GRAD_DATA] = {channels_last, channels_last, describe_conv},
     [OP_CONV_GRAD_FILTER] = {channels_last, channels_last, describe_conv},
     [OP_PACK] = {weights_to_pack, weights_to_pack, describe_pack},
+    [OP_PRODUCT_PARTS] = {.result = real_rows}, // its operands are placed already, and a template takes it
     [OP_SCATTER] = {narrow_rows, real_rows, describe_scatter},
     [OP_ALL_REDUCE] = {real_rows, real_rows, describe_all_reduce},
 };
 
 const CallRow *call_row(Op op) {
-  static const CallRow *const tables[] = {product_calls, sequence_calls};
+  static const CallRow *const tables[] = {product_calls, sequence_calls, chain_calls};
   for (int at = 0; at < COUNT_OF(tables); at++)
-    if (tables[at][op].describe)
+    if (tables[at][op].result)
       return &tables[at][op];
   assert(!"every library op that outlasts the passes has a row");
   return NULL;

@@ -39,6 +39,7 @@ typedef struct {
   int64_t workspace_bytes;
   double flops;
   int64_t columns; // of the result, where a form in cpu/fused.h would cut them into whole vectors
+  int64_t blocks, threads, shared_bytes; // instead, where its row is a kernel
   bool syncs_grid; // whether its blocks wait for each other, so that no two such calls may run at once
 } Call;
 
@@ -46,6 +47,7 @@ typedef struct {
   Need (*operand)(const Node *node, int at);
   Need (*result)(const Node *node, int slot);
   void (*describe)(Call *call);
+  bool is_kernel; // whether it is one generated kernel, which unlike a function may read the caller's memory
 } CallRow;
 
 typedef const CallRow CallTable[OP_COUNT];
@@ -54,6 +56,10 @@ const CallRow *call_row(Op op);
 
 // The size of a netc_narrow.
 size_t call_narrow_bytes(const Call *call);
+
+// The sizes of a matmul. It is `swapped` where it takes the operands in the other order.
+netc_product product_of(const Node *node, const Access operands[2], const Access *result, bool *swapped);
+void swap_operands(Call *call);
 
 netc_convolution convolution_of(const Node *node);
 

@@ -304,6 +304,9 @@ static const Scalar *evaluate_definition(Evaluator *evaluator, const Node *node,
     return evaluate_view(evaluator, node, place);
   if (node->op == OP_FAULTED)
     return evaluate_faulted(evaluator);
+  if (node->attr.product)
+    return scalar_share(
+        scalars, (Scalar){.kind = SCALAR_PRODUCT, .type = TYPE_FLOAT, .varies = ~VARIES_BY(VARIABLE_PART)});
   const Scalar *operands[3] = {0};
   for (int at = 0; at < node->operand_count; at++)
     operands[at] = evaluate(evaluator, node->operands[at], place);

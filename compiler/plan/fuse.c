@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "plan/evaluate.h"
+#include "plan/products.h"
 #include "plan/stages.h"
 
 enum {
@@ -107,6 +108,8 @@ static bool try_to_join(Fuser *fuser, Step *step, Node *node) {
                             : value->step && value->step->position > step->position && step->is_needed)
       return false;
   }
+  if (step_product(step) && !(reads_kernel && epilogue_takes(routine, step, node)))
+    return false;
   Domain domain;
   if (!joint_domain(routine, step->kernel, node, reads_kernel, &domain) ||
       !has_room(routine, step->kernel, node, reads_kernel) ||
@@ -159,7 +162,7 @@ static void place_value(Fuser *fuser, Node *node) {
   if (node->op == OP_RESULT) {
     value_of(routine, node)->step = value_of(routine, node->operands[0])->step;
   } else if (node_is_call(node)) {
-    Step *step = start_step(fuser, node);
+    Step *step = node->attr.product ? start_kernel(fuser, node) : start_step(fuser, node);
     step->call = NEW(routine->arena, Call);
     *step->call = (Call){.arena = routine->arena, .target = routine->target, .node = node};
     add_to_step(fuser, step, node);

@@ -118,13 +118,23 @@ static bool choose_large(const GemmTask *task, const GemmProblem *problem, Gemm 
   if ((waves < 4 && choose_windowed(task, gemm)) || choose_streamed(task, gemm) ||
       choose_windowed(task, gemm))
     return true;
-  bool wastes_products = form->looks_back && form->batches > (problem->conv.per_row ? problem->conv.rows : 1);
+  bool wastes_products = form->batches > form->sets;
   bool is_slower = target_is_narrow(task->target) ? !card_is_hopper(task->target) : problem->op == OP_MATMUL;
   if ((wastes_products || is_slower) && count_steps(form) > FEW_STEPS)
     return false;
   if (task->is_heavy || problem->reads_tensors || waves < 1)
     tiling.columns = min64(tiling.columns, 64);
   return size_best_tiled(task, tiling, gemm);
+}
+
+static bool choose_scheme(const GemmTask *task, const GemmProblem *problem, Gemm *gemm) {
+  const GemmForm *form = &task->form;
+  int64_t small_tiles = count_tiles(form, (Tiling){.rows = 64, .columns = 64});
+  if (form->a.across && count_steps(form) >= LONG_STEPS &&
+      small_tiles <= 16LL * card_multiprocessors(task->target))
+    return choose_parted(task, gemm);
+  return small_tiles <= 2LL * card_multiprocessors(task->target) ? choose_small(task, gemm)
+                                                                 : choose_large(task, problem, gemm);
 }
 
 bool choose_gemm(Arena *arena, const GemmProblem *problem, const Target *target, Gemm *gemm) {
@@ -134,9 +144,9 @@ bool choose_gemm(Arena *arena, const GemmProblem *problem, const Target *target,
   if (target->device != DEVICE_CUDA || !(is_narrow || target->precision == PRECISION_F32) ||
       target->unoptimized || !find_gemm_form(arena, problem, is_narrow ? 2 : 4, &task.form))
     return false;
-  if (task.form.a.across && count_steps(&task.form) >= LONG_STEPS)
-    return choose_parted(&task, gemm);
-  if (count_tiles(&task.form, (Tiling){.rows = 64, .columns = 64}) <= 2LL * card_multiprocessors(target))
-    return choose_small(&task, gemm);
-  return choose_large(&task, problem, gemm);
+  if (!choose_scheme(&task, problem, gemm))
+    return false;
+  gemm->rows = gemm->parts * task.form.result_rows;
+  gemm->columns = task.form.columns;
+  return true;
 }

@@ -20,9 +20,11 @@ typedef struct {
   const char *type; // the template argument of netc_gemm
   // Where set, the initialiser of a netc_map_shape. The kernel then takes netc_tensor_map of that operand.
   const char *maps[2];
+  int64_t rows, columns; // of the result, through all its batches and parts
   int64_t blocks, threads, shared_bytes, cluster;
-  int64_t sum_parts; // rows of each sum down the columns
-  int64_t parts;     // results that are still to be added up; they do not depend on the hints
+  int64_t sum_parts;   // rows of each sum down the columns
+  int64_t sum_batches; // where not 0, those rows take the batches in turn
+  int64_t parts;       // results that are still to be added up; they do not depend on the hints
 } Gemm;
 
 // Returns false where a library is the better choice, or the only one.

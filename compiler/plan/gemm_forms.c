@@ -41,6 +41,7 @@ static bool find_factor(const GemmForm *form, int64_t outer, int64_t outer_strid
 
 static bool find_product_form(Arena *arena, const netc_product *of, GemmForm *form) {
   form->batches = of->batches, form->rows = of->m, form->columns = of->n, form->depth = of->k;
+  form->sets = of->batches, form->result_rows = of->batches * of->m;
   if (!find_factor(form, of->m, of->a.row, of->a.column, of->a.batch, &form->a) ||
       !find_factor(form, of->n, of->b.column, of->b.row, of->b.batch, &form->b))
     return false;
@@ -125,7 +126,10 @@ static bool find_conv_form(Arena *arena, const netc_convolution *conv, Op op, Ge
           taps = 1;
   form->type = conv_type(arena, conv, op);
   form->looks_back = op == OP_CONV_GRAD_DATA;
-  form->batches = sets;
+  form->batches = form->sets = sets;
+  form->result_rows = op == OP_CONV_GRAD_FILTER
+                          ? sets * conv->filters
+                          : conv->rows * netc_volume(form->looks_back ? conv->in : conv->out);
   form->rows = form->images = conv->rows / sets;
   for (int axis = 0; axis < 3; axis++) {
     if (conv->pad[axis] < 0 || (form->looks_back && conv->stride[axis] > 1 && conv->dilation[axis] > 1))

@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
   const char *type;
   int64_t batches, rows, columns, depth;
-  int64_t line; // elements in 128 bytes
+  int64_t sets, result_rows; // of filters; a strided gradient has several batches for each
+  int64_t line;              // elements in 128 bytes
   FormOperand a, b;
   bool swapped; // whether a is the op's second operand
 

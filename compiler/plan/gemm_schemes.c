@@ -122,6 +122,7 @@ bool size_windowed(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   int64_t stages = min64(needed, (room(task, tiling) - fixed_bytes) / (stretch * pitch));
   *gemm = (Gemm){.threads = 2 * tiling.rows, .sum_parts = form->batches * walkers, .parts = 1};
   gemm->blocks = gemm->sum_parts * column_tiles;
+  gemm->sum_batches = form->batches == form->sets ? form->sets : 0;
   gemm->shared_bytes = fixed_bytes + stages * stretch * pitch;
   gemm->type = spell_type(
       task, "windowed", tiling, stages,

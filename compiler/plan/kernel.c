@@ -113,6 +113,12 @@ static void summarize(Arena *arena, Kernel *kernel) {
   }
 }
 
+void build_kernel_on(const Routine *routine, Kernel *kernel, Sweep sweep) {
+  kernel->sweep = sweep;
+  evaluate_and_list(routine, routine->arena, kernel);
+  summarize(routine->arena, kernel);
+}
+
 void build_kernel(const Routine *routine, Kernel *kernel) {
   Survey survey = survey_kernel(routine, kernel);
   bool is_cuda = routine_is_cuda(routine);
@@ -120,7 +126,6 @@ void build_kernel(const Routine *routine, Kernel *kernel) {
       is_cuda ? sweep_for_cuda(&kernel->domain, survey, routine->target) : sweep_for_cpu(kernel, survey);
   if (is_cuda && survey.has_windows && !routine->target->unoptimized)
     kernel->sweep = tile_windows(routine, kernel, kernel->sweep);
-  evaluate_and_list(routine, routine->arena, kernel);
-  summarize(routine->arena, kernel);
+  build_kernel_on(routine, kernel, kernel->sweep);
   kernel->grid = is_cuda ? grid_for_cuda(kernel) : grid_for_cpu(kernel);
 }

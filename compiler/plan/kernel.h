@@ -64,6 +64,9 @@ void build_kernel(const Routine *routine, Kernel *kernel);
 // The kernel's stores and scalars under another sweep, in `arena`.
 Kernel try_sweep(const Routine *routine, Arena *arena, const Kernel *kernel, Sweep sweep);
 
+// The same but for the grid, on a sweep that is given.
+void build_kernel_on(const Routine *routine, Kernel *kernel, Sweep sweep);
+
 // Each target decides how a kernel is swept, and then how it is spread over threads.
 Sweep sweep_for_cuda(const Domain *domain, Survey survey, const Target *target);
 Sweep sweep_for_cpu(const Kernel *kernel, Survey survey);

@@ -38,6 +38,16 @@ static Node *wrap_operand(Graph *graph, Node *x, bool narrow, Arrangement arrang
   return graph_add_like(graph, x, &beneath);
 }
 
+// Marks an input's wrappers with attr.step: their reader can follow the caller's pointers, as a recorded call
+// cannot.
+static Node *let_follow(Graph *graph, const Node *node) {
+  if (node->op == OP_INPUT)
+    return (Node *)node;
+  Node marked = *node, *beneath = let_follow(graph, node->operands[0]);
+  marked.attr.step |= node->op == OP_OPERAND;
+  return graph_add_like(graph, &marked, &beneath);
+}
+
 static Node *wrap_call(Graph *graph, const Node *original, Node *const *operands, void *target) {
   if (!node_is_call(original))
     return NULL;
@@ -50,6 +60,8 @@ static Node *wrap_call(Graph *graph, const Node *original, Node *const *operands
     Need need = call_row(original->op)->operand(original, at);
     bool narrow = storage_of(wrapped[at]->type, need.narrow, target) == STORAGE_NARROW;
     wrapped[at] = wrap_operand(graph, wrapped[at], narrow, need.arrangement);
+    if (call_row(original->op)->is_kernel && node_beneath_views(operands[at])->op == OP_INPUT)
+      wrapped[at] = let_follow(graph, wrapped[at]);
   }
   graph->origin = original->origin;
   return graph_add_like(graph, original, wrapped);
@@ -130,9 +142,9 @@ static bool is_arranged(const Access *access, Shape shape, Arrangement arrangeme
 
 // Whether a value can be stored in this way for all that read it. A small one is not rounded for the sake of
 // one reader, since its copy costs next to nothing.
-static bool can_serve(const Routine *routine, const Node *node, Storage storage) {
+static bool can_serve(const Routine *routine, const Node *node, const Node *wrapper, Storage storage) {
   const Value *value = value_of(routine, node);
-  if (node->op == OP_INPUT && routine_is_cuda(routine)) // a recorded call cannot follow the caller's pointers
+  if (node->op == OP_INPUT && routine_is_cuda(routine) && !(wrapper->op == OP_OPERAND && wrapper->attr.step))
     return false;
   if (node->op == OP_CHECK)
     return false;
@@ -148,7 +160,7 @@ static void settle(Routine *routine, const Node *wrapper) {
   const Node *holder = wrapper->operands[0];
   while (value_of(routine, holder)->elided)
     holder = holder->operands[0];
-  value->elided = !node_is_strided_view(holder) && can_serve(routine, holder, storage) &&
+  value->elided = !node_is_strided_view(holder) && can_serve(routine, holder, wrapper, storage) &&
                   order_equal(value_of(routine, holder)->order, value->order, wrapper->shape);
   holder = value->elided ? holder : wrapper;
   store_value(routine, holder, storage);

@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "plan/operands.h"
+#include "plan/products.h"
 #include "plan/stages.h"
 #include "plan/stages_cpu.h"
 
@@ -79,6 +80,10 @@ static void place_states(Planner *planner) {
 static int64_t plan_routine(const Planner *planner, Routine *routine, int64_t start) {
   routine->state_buffers = planner->state_buffers;
   choose_orders(routine, planner->orders);
+  if (routine_is_cuda(routine)) {
+    routine->graph = graph_supersede(routine->graph, choose_products(routine));
+    choose_orders(routine, planner->orders);
+  }
   routine->graph = graph_supersede(routine->graph, split_reductions(routine));
   choose_orders(routine, planner->orders);
   choose_storage(routine);

@@ -31,6 +31,7 @@ typedef enum {
   SCALAR_PACK,     // the same for all the lanes, which lie from that index on
   SCALAR_ELEMENT,  // the lane's element of a pack
   SCALAR_LOOKUP,   // (index, condition) in a table
+  SCALAR_PRODUCT,  // the lane's element of the product whose epilogue the kernel is
   SCALAR_APPLY,    // op
   SCALAR_ROUNDED,  // to a netc_narrow
   SCALAR_REDUCTION // op, over the loop variable, and over the lanes where those run along it

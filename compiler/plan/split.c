@@ -34,18 +34,20 @@ static int64_t cpu_parts(const Domain *domain) {
                min64(domain->reduced / 32, CPU_MOST_TERMS));
 }
 
-static Node *split(Graph *graph, const Node *original, Node *const *operands, void *context) {
-  const Routine *routine = context;
-  if (node_kind(original) != KIND_REDUCTION || original->shape.rank == MAX_RANK)
-    return NULL;
-  Domain domain = domain_of_reduction(routine, original);
-  int64_t parts = routine_is_cuda(routine) ? gpu_parts(&domain) : cpu_parts(&domain);
-  if (parts <= 1)
-    return NULL;
+Node *build_in_parts(Graph *graph, const Node *original, Node *const *operands, int64_t parts) {
   Attributes attr = {.axes = original->attr.axes, .parts = (int32_t)parts};
   Node *partial = build_node(graph, original->op, original->type, shape_insert(original->shape, 0, parts),
                              attr, 1, operands);
   return build_reshape(graph, build_reduce(graph, original->op, partial, AXIS(0)), original->shape);
+}
+
+static Node *split(Graph *graph, const Node *original, Node *const *operands, void *context) {
+  const Routine *routine = context;
+  if (node_kind(original) != KIND_REDUCTION || original->shape.rank == MAX_RANK || original->attr.parts > 1)
+    return NULL;
+  Domain domain = domain_of_reduction(routine, original);
+  int64_t parts = routine_is_cuda(routine) ? gpu_parts(&domain) : cpu_parts(&domain);
+  return parts > 1 ? build_in_parts(graph, original, operands, parts) : NULL;
 }
 
 Graph *split_reductions(const Routine *routine) {

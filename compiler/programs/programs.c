@@ -1,5 +1,6 @@
 #include "programs/programs.h"
 
+#include "passes/chains.h"
 #include "programs/draft.h"
 #include "programs/rows.h"
 #include "programs/totals.h"
@@ -121,6 +122,8 @@ Net *build_programs(Arena *arena, Diagnostics *diagnostics, const FrontOptions *
   if (!trace_file(arena, diagnostics, options, &traces))
     return NULL;
   Inference inference = study_rows(&traces, options);
+  form_chains(&traces.inference, target, false);
+  form_chains(&traces.training, target, true);
   draft_predict(&inference);
   if (options->with_training && (traces.inference.loss.values || traces.inference.metrics.count > 0))
     draft_evaluate(&inference);

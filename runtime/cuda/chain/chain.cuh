@@ -21,7 +21,7 @@ template <class Layer, class... Rest> struct netc_layers {
   NETC_DEVICE void run(const char *shared, const netc_slab<in> &x, Y *y, int first_row) {
     netc_slab<Layer::out> next;
     Layer::forward(shared, x, [&](int at, netc_square z) {
- const netc_square square = Layer::template activate<false>(z, at);
+      const netc_square square = Layer::template activate<false>(z, at);
       if constexpr (sizeof...(Rest) > 0)
         next.squares[at] = square.narrowed();
       else
@@ -54,10 +54,11 @@ NETC_DEVICE void netc_chain(const X *x, const float *const (&parameters)[count],
   }
 }
 
-// Runs the chain again, and then backwards. `parts` gets a row from each block, which holds that block's share
-// of every parameter's gradient in turn. `dx` is nullptr where it is not wanted.
+// Runs the chain again, and then backwards. `parts` gets a row from each block, which holds that block's
+// share of every parameter's gradient in turn. It or `dx` is nullptr where it is not wanted.
 template <class Layers, int rows, class Team, class X, class DY, class DX, int count>
-NETC_DEVICE void netc_chain_grad(const X *x, const float *const (&parameters)[count], const DY *dy, float *parts, DX dx) {
+NETC_DEVICE void netc_chain_grad(const X *x, const float *const (&parameters)[count], const DY *dy,
+                                 float *parts, DX dx) {
   using Gradients = typename Layers::template Gradients<Team>;
   using Input = netc_arriving_slab<rows, Layers::in, X>;
   using Given = netc_arriving_slab<rows, Gradients::last_out, DY>;
@@ -92,7 +93,7 @@ NETC_DEVICE void netc_chain_grad(const X *x, const float *const (&parameters)[co
     Team::sync(team);
   }
   Team::merge(gradients, all_tiles, team);
-  if (team == 0)
+  if (team == 0 && parts)
     gradients.store(parts + blockIdx.x * Gradients::parameters, warp);
 }
 

@@ -1,5 +1,6 @@
 // A chain's backward pass. A team of warps takes a tile of rows at a time. First each warp takes its slab
-// forward and back, and leaves what the weights' gradients need in shared memory. Then the team adds those up.
+// forward and back, and leaves what the weights' gradients need in shared memory. Then the team adds those
+// up.
 #ifndef NETC_CUDA_CHAIN_GRADIENT_CUH
 #define NETC_CUDA_CHAIN_GRADIENT_CUH
 
@@ -18,7 +19,8 @@ template <int warps_> struct netc_block_team {
   NETC_DEVICE void sync(int) {
     __syncthreads();
   }
-  template <class Gradients> NETC_DEVICE void add(Gradients &gradients, const char *tiles, const char *, int warp) {
+  template <class Gradients>
+  NETC_DEVICE void add(Gradients &gradients, const char *tiles, const char *, int warp) {
     gradients.add(tiles, nullptr, warp);
   }
   template <class Gradients> NETC_DEVICE void merge(Gradients &, char *, int) {}
@@ -34,7 +36,8 @@ struct netc_group_teams {
     netc_sync_warpgroup(team);
   }
 
-  template <class Gradients> NETC_DEVICE void add(Gradients &gradients, const char *tiles, const char *ones, int warp) {
+  template <class Gradients>
+  NETC_DEVICE void add(Gradients &gradients, const char *tiles, const char *ones, int warp) {
     const auto pin = [](auto &sums) { netc_pin(sums); };
     gradients.visit(pin);
     netc_open_product_group();
@@ -77,7 +80,8 @@ template <class Team, class Layer, class... Rest> struct netc_layer_gradients<Te
   using Next = netc_layer_gradients<Team, Rest...>;
   static constexpr bool last = sizeof...(Rest) == 0;
   static constexpr int in = Layer::in, out = Layer::out, last_out = last ? out : Next::last_out;
-  static constexpr int own_parameters = out * (in + Layer::biased), parameters = own_parameters + Next::parameters;
+  static constexpr int own_parameters = out * (in + Layer::biased),
+                       parameters = own_parameters + Next::parameters;
   static constexpr int rows = 16 * Team::warps, dz_at = netc_panels_bytes(rows, in);
   static constexpr int next_at = netc_layer_tile_bytes(in, out, Team::warps), bytes = next_at + Next::bytes;
 
@@ -87,9 +91,11 @@ template <class Team, class Layer, class... Rest> struct netc_layer_gradients<Te
   // `own` is the warp's first row in the tiles, and `given` makes the gradient of the chain's result. Returns
   // the layer's dz.
   template <class Given>
-  NETC_DEVICE netc_slab<out> reverse(const char *weights, char *own, const netc_slab<in> &x, const Given &given) {
+  NETC_DEVICE netc_slab<out> reverse(const char *weights, char *own, const netc_slab<in> &x,
+                                     const Given &given) {
     const auto parked = [&](int at) { // the slopes wait where dz will go
-      return (uint4 *)(own + dz_at + at / 4 * netc_panels<rows>::panel_bytes) + at % 4 * NETC_WARP + threadIdx.x % NETC_WARP;
+      return (uint4 *)(own + dz_at + at / 4 * netc_panels<rows>::panel_bytes) + at % 4 * NETC_WARP +
+             threadIdx.x % NETC_WARP;
     };
     netc_slab<out> y, dz;
     x.template write<rows>(own);
@@ -97,7 +103,8 @@ template <class Team, class Layer, class... Rest> struct netc_layer_gradients<Te
       dz = given();
       if constexpr (Layer::activated)
         Layer::forward(weights, x, [&](int at, netc_square z) {
-          dz.squares[at] = netc_multiply_squares(dz.squares[at], Layer::template activate<true>(z, at).narrowed());
+          dz.squares[at] =
+              netc_multiply_squares(dz.squares[at], Layer::template activate<true>(z, at).narrowed());
         });
     } else {
       Layer::forward(weights, x, [&](int at, netc_square z) {
@@ -105,16 +112,15 @@ template <class Team, class Layer, class... Rest> struct netc_layer_gradients<Te
         *parked(at) = Layer::template activate<true>(z, at).narrowed();
       });
       const char *next_weights = weights + Layer::bytes;
-      Next::Own::backward(next_weights, Next::reverse(next_weights, own + next_at, y, given), [&](int at, netc_square dy) {
-        dz.squares[at] = netc_multiply_squares(dy.narrowed(), *parked(at));
-      });
+      Next::Own::backward(next_weights, Next::reverse(next_weights, own + next_at, y, given),
+                          [&](int at, netc_square dy) {
+                            dz.squares[at] = netc_multiply_squares(dy.narrowed(), *parked(at));
+                          });
       __syncwarp();
     }
     dz.template write<rows>(own + dz_at);
     return dz;
   }
-
-  
 
   __device__ __forceinline__ void add(const char *tiles, const char *ones, int warp) {
     sums.add(tiles, tiles + dz_at, ones, warp);

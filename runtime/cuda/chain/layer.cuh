@@ -38,12 +38,14 @@ template <int in_, int out_, bool biased_, class Activation_ = netc_no_activatio
   }
 
   // Calls `take` with the number and the sums of each square of the result, before its activation.
-  template <class Take> NETC_DEVICE void forward(const char *shared, const netc_slab<in> &x, const Take &take) {
+  template <class Take>
+  NETC_DEVICE void forward(const char *shared, const netc_slab<in> &x, const Take &take) {
     netc_repeat<netc_ceil_div(out, 64)>([&](auto panel) {
       constexpr int first = 4 * decltype(panel)::value, count = netc_least(4, netc_squares(out) - first);
       float sums[2 * count][4] = {};
       NETC_UNROLL for (int tile = 0; biased && tile < 2 * count; tile++) {
-        const auto bias = netc_load<2>((const float *)(shared + bias_at) + 16 * first + 8 * tile + netc_square::column(0));
+        const auto bias =
+            netc_load<2>((const float *)(shared + bias_at) + 16 * first + 8 * tile + netc_square::column(0));
         NETC_UNROLL for (int at = 0; at < 4; at++) sums[tile][at] = bias[at % 2];
       }
       netc_multiply<netc_along_rows<padded_out>>(sums, x.squares, shared + Weight::offset(16 * first, 0));
@@ -53,7 +55,8 @@ template <int in_, int out_, bool biased_, class Activation_ = netc_no_activatio
   }
 
   // The same for the gradient of the layer's input.
-  template <class Take> NETC_DEVICE void backward(const char *shared, const netc_slab<out> &dz, const Take &take) {
+  template <class Take>
+  NETC_DEVICE void backward(const char *shared, const netc_slab<out> &dz, const Take &take) {
     netc_repeat<netc_ceil_div(in, 64)>([&](auto panel) {
       constexpr int first = 4 * decltype(panel)::value, count = netc_least(4, netc_squares(in) - first);
       float sums[2 * count][4] = {};

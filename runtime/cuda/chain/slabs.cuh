@@ -67,7 +67,8 @@ template <int width> struct netc_slab {
 #else
       const uint32_t pairs[] = {squares[at].x, squares[at].y, squares[at].z, squares[at].w};
       NETC_UNROLL for (int pair = 0; pair < 4; pair++) {
-        const int offset = netc_panels<rows>::offset(netc_square::row(pair), 16 * at + netc_square::column(pair));
+        const int offset =
+            netc_panels<rows>::offset(netc_square::row(pair), 16 * at + netc_square::column(pair));
         *(uint32_t *)(first + offset) = pairs[pair];
       }
 #endif
@@ -78,7 +79,8 @@ template <int width> struct netc_slab {
 // Square `at` of a row of tiles.
 template <int tiles> NETC_DEVICE netc_square netc_square_of(const float (&sums)[tiles][4], int at) {
   netc_square square;
-  NETC_UNROLL for (int each = 0; each < 8; each++) square.tiles[each / 4][each % 4] = sums[2 * at + each / 4][each % 4];
+  NETC_UNROLL for (int each = 0; each < 8; each++) square.tiles[each / 4][each % 4] =
+      sums[2 * at + each / 4][each % 4];
   return square;
 }
 

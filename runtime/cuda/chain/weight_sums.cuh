@@ -37,7 +37,8 @@ template <int warps, class Layer> struct netc_block_sums {
     NETC_UNROLL for (int row = 0; row < high; row++) {
       const int first_row = 16 * (warp % bands * high + row);
       NETC_UNROLL for (int at = 0; at < wide; at++) {
-        netc_store_square<out, in, false>(part, first_row, 16 * (warp / bands * wide + at), of_weight[row][at]);
+        netc_store_square<out, in, false>(part, first_row, 16 * (warp / bands * wide + at),
+                                          of_weight[row][at]);
       }
       NETC_UNROLL for (int pair = 0; Layer::biased && pair < 2; pair++) {
         if (warp < bands && threadIdx.x % 4 == 0 && first_row + netc_square::row(pair) < out)
@@ -48,8 +49,8 @@ template <int warps, class Layer> struct netc_block_sums {
 };
 
 #ifdef NETC_WARPGROUPS
-// Held whole by one warpgroup, for a layer of one panel. The wider side takes the product's 64 rows; those past
-// its width are made from stray bytes, and are never stored.
+// Held whole by one warpgroup, for a layer of one panel. The wider side takes the product's 64 rows; those
+// past its width are made from stray bytes, and are never stored.
 template <class Layer> struct netc_group_sums {
   using Across = netc_tile<64, true>;
   static constexpr int in = Layer::in, out = Layer::out;
@@ -77,7 +78,8 @@ template <class Layer> struct netc_group_sums {
 
   __device__ __forceinline__ void store(float *part, int warp) {
     NETC_UNROLL for (int at = 0; at < 4 * tiles; at++) {
-      const int row = 16 * warp + netc_square::row(at / 2 % 2), column = at / 4 * 8 + netc_square::column(0) + at % 2;
+      const int row = 16 * warp + netc_square::row(at / 2 % 2),
+                column = at / 4 * 8 + netc_square::column(0) + at % 2;
       const int unit = turned ? column : row, input = turned ? row : column;
       if (unit < out && input < in)
         part[unit * in + input] = of_weight[at / 4][at % 4];

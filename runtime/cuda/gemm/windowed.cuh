@@ -97,8 +97,8 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Windowed, const netc_narrow *a, 
   char *shared = netc_dynamic_shared();
   const int column = blockIdx.x % Gemm::column_tiles * Gemm::tile_columns,
             part = blockIdx.x / Gemm::column_tiles;
-  const int batch = Problem::batches > 1 ? part / Gemm::walkers : 0, warp = threadIdx.x / NETC_WARP;
-  int job = part % Gemm::walkers, stage = 0;
+  const int batch = part % Problem::batches, warp = threadIdx.x / NETC_WARP;
+  int job = part / Problem::batches, stage = 0;
 
   for (int run = threadIdx.x; run < Gemm::runs; run += Gemm::threads)
     ((uint4 *)(shared + Gemm::zeros_at))[run] = {};
