@@ -27,12 +27,6 @@ typedef struct {
 
 // ---- Problems
 
-static bool is_state(const Routine *routine, const Node *node) {
-  while (node_is_strided_view(node) || value_of(routine, node)->elided)
-    node = node->operands[0];
-  return node->op == OP_STATE;
-}
-
 static Product describe_product(const Routine *routine, const Node *node) {
   Product product = {.problem.op = node->op, .flops = node_flops(node)};
   if (node->op == OP_MATMUL) {
@@ -43,7 +37,7 @@ static Product describe_product(const Routine *routine, const Node *node) {
   } else {
     product.problem.conv = convolution_of(node);
   }
-  product.problem.settled_b = is_state(routine, node->operands[!product.swapped]);
+  
   return product;
 }
 
@@ -198,22 +192,25 @@ bool epilogue_takes(const Routine *routine, const Step *step, const Node *node) 
 
 // Without sums, whose parts are settled, the sizes can still suit what the epilogue has turned out to be.
 static void reconsider(const Routine *routine, const Step *step, Product *product) {
-  NodeList tensors = {0};
-  EACH (member, step->kernel->members)
-    list_tensors(routine, step, member, &tensors);
   Product better = *product;
-  better.problem.sums = false;
-  better.problem.reads_tensors = tensors.count > 0;
-  if (!kernel_reduces(step->kernel) && choose_for(routine, &better))
+  better.problem.settled_b = step->call->operands[1].buffer->state != NULL;
+  if (!kernel_reduces(step->kernel)) {
+    NodeList tensors = {0};
+    EACH (member, step->kernel->members)
+      list_tensors(routine, step, member, &tensors);
+    better.problem.sums = false;
+    better.problem.reads_tensors = tensors.count > 0;
+  }
+  if (choose_for(routine, &better))
     *product = better;
 }
 
 void build_product(const Routine *routine, Step *step) {
   Call *call = step->call;
   Product *product = (Product *)step_product(step);
-  reconsider(routine, step, product);
   if (product->swapped)
     swap_operands(call);
+  reconsider(routine, step, product);
   call->flops = product->flops;
   call->result_count = 0; // the kernel stores it, if anything does
   build_kernel_on(routine, step->kernel, sweep_of_map(node_count(call->node), product->gemm.columns, LANES));

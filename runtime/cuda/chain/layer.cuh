@@ -72,7 +72,10 @@ template <int in_, int out_, bool biased_, class Activation_ = netc_no_activatio
       const int tile_start = 16 * square + at / 4 * 8,
                 column = 16 * square + netc_square::column(at / 2) + at % 2;
       float &each = z[at / 2][at % 2];
-      each = slope ? Activation::slope(each) : Activation::value(each);
+      if constexpr (slope)
+        each = Activation::slope(each);
+      else
+        each = Activation::value(each);
       each = tile_start + 8 <= out || (tile_start < out && column < out) ? each : 0;
     }
     return z;
