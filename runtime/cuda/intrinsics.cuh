@@ -2,7 +2,7 @@
 #ifndef NETC_CUDA_INTRINSICS_CUH
 #define NETC_CUDA_INTRINSICS_CUH
 
-#include <stdint.h>
+#include "../core/real.h" // which names the precision
 
 #define NETC_DEVICE static __device__ __forceinline__
 
