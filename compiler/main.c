@@ -58,6 +58,15 @@ static void drop_unreachable_programs(Net *net, const Request *request) {
     net->programs[NETC_EVALUATE] = net->programs[NETC_GRADIENTS] = (Program){0};
 }
 
+// In 16 bits, runs of dense layers are one op from the start. A report shows each layer.
+static const Net *as_written(const Request *request, const Net *net) {
+  Target plain = request->target;
+  plain.unoptimized = true;
+  return target_is_narrow(&plain)
+             ? build_programs(net->arena, diagnostics_create(net->arena), &request->front, &plain)
+             : net;
+}
+
 static bool compile(Arena *arena, Diagnostics *diagnostics, Request *request, Writer *out) {
   if (request->command == COMMAND_IMPORT)
     return import_onnx(arena, diagnostics, &request->front, request->output, out);
@@ -70,11 +79,11 @@ static bool compile(Arena *arena, Diagnostics *diagnostics, Request *request, Wr
   if (!net)
     return false;
   if (request->command == COMMAND_GRAPH) {
-    write_dot(out, net);
+    write_dot(out, as_written(request, net));
     return true;
   }
   if (request->command == COMMAND_CHECK)
-    write_layer_table(out, net);
+    write_layer_table(out, as_written(request, net));
   drop_unreachable_programs(net, request);
 
   const Plan *plan = optimize_and_plan(net, target);

@@ -37,7 +37,7 @@ static Product describe_product(const Routine *routine, const Node *node) {
   } else {
     product.problem.conv = convolution_of(node);
   }
-  
+
   return product;
 }
 
