@@ -8,8 +8,8 @@ HOST_FLAGS += $(HEADERS)
 LIBS = $(addprefix -L,$(wildcard $(HOMES:=/lib64) $(HOMES:=/lib))) $(NVIDIA_LIBRARIES:%=-l%) -lcudart_static \
   -lstdc++ -ldl -lrt -lm -pthread
 
-# nvcc exports a stub for each kernel, which no other file needs.
+# nvcc exports each kernel's stub, and what unnamed namespaces hold, though no other file needs them.
 objects/%.cu.o: %.cu Makefile
 	@mkdir -p $(@D)
 	$(NVCC) $(KERNEL_FLAGS) $(HEADERS) $(NVCCFLAGS) -MMD -MP -c $< -o $@
-	$(OBJCOPY) --wildcard --localize-symbol='_Z*__device_stub__*' $@
+	$(OBJCOPY) --wildcard -L '_Z*__device_stub__*' -L '_ZN*_GLOBAL__N_*' $@
