@@ -68,3 +68,22 @@ const char *shape_text(Arena *arena, Shape shape) {
     write_text(&text, "%s%" PRId64, axis ? ", " : "", shape.dims[axis]);
   return arena_printf(arena, "[%s]", written(&text));
 }
+
+static void skip_unit_axes(Shape shape, AxisRun *run) {
+  for (run->first = run->end; run->first < shape.rank && shape.dims[run->first] == 1;)
+    run->first++;
+  run->end = run->first + 1;
+}
+
+bool next_matching_runs(Shape a, AxisRun *in_a, Shape b, AxisRun *in_b) {
+  skip_unit_axes(a, in_a);
+  skip_unit_axes(b, in_b);
+  if (in_a->first >= a.rank)
+    return false;
+  for (int64_t of_a = a.dims[in_a->first], of_b = b.dims[in_b->first]; of_a != of_b;)
+    if (of_a < of_b)
+      of_a *= a.dims[in_a->end++];
+    else
+      of_b *= b.dims[in_b->end++];
+  return true;
+}

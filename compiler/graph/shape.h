@@ -33,6 +33,14 @@ Shape shape_reduced(Shape shape, Axes axes); // those axes become 1
 // NumPy's rule. Returns false where the shapes do not fit together.
 bool shape_broadcast(Shape a, Shape b, Shape *result);
 
+// The shortest runs of axes, from `first` up to `end`, that hold the same elements in two shapes.
+typedef struct {
+  int first, end;
+} AxisRun;
+
+// Moves both runs, which start out zeroed, on to the next such pair. Returns false where there is none.
+bool next_matching_runs(Shape a, AxisRun *in_a, Shape b, AxisRun *in_b);
+
 const char *shape_text(Arena *arena, Shape shape); // "[2, 3]"
 
 static inline int64_t ceil_div(int64_t value, int64_t divisor) {

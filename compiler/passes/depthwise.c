@@ -2,7 +2,7 @@
 #include "graph/build.h"
 #include "passes/passes.h"
 
-enum { MAX_TAPS = 9, MIN_CHANNELS = 4 };
+enum { MAX_TAPS = 25, MIN_CHANNELS = 4 };
 
 typedef struct {
   Graph *graph;

@@ -36,4 +36,8 @@ Rewrite expand_depthwise;
 // Gives products and convolutions the channel counts that tensor cores need.
 Rewrite fit_tensor_cores;
 
+// Keeps that padding from one product to the next. It knows it by build_crop, a slice from 0.
+Rewrite carry_padding;
+Node *build_crop(Graph *graph, Node *x, int axis, int64_t size);
+
 #endif

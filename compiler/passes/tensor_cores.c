@@ -22,7 +22,7 @@ static Node *pad_as(Graph *graph, Node *x, Shape shape) {
 
 static Node *crop_as(Graph *graph, Node *x, Shape shape) {
   for (int axis = 0; axis < shape.rank; axis++)
-    x = build_slice(graph, x, axis, 0, 1, shape.dims[axis]);
+    x = build_crop(graph, x, axis, shape.dims[axis]);
   return x;
 }
 

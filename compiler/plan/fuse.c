@@ -8,7 +8,7 @@
 enum {
   MAX_ARGUMENTS = 160,
   MAX_MEMBERS = 32,
-  MAX_REDUCTIONS = 11,    // their sums live in registers
+  MAX_REDUCTIONS = 27,    // their sums live in registers
   MAX_SIBLING_LOADS = 16, // and so does what is loaded
   MAX_SIBLINGS_TRIED = 4
 };
@@ -85,21 +85,28 @@ static bool joint_domain(const Routine *routine, const Kernel *kernel, const Nod
 static bool has_room(const Routine *routine, const Kernel *kernel, const Node *node, bool reads_kernel) {
   const Value *value = value_of(routine, node);
   bool reduces = node_kind(node) == KIND_REDUCTION;
-  int arguments = value->leaves.count + 1, loads = value->loads, reductions = reduces;
+  int arguments = value->leaves.count + 1, loads = value->loads, reductions = reduces, heaviest = 0;
   EACH (member, kernel->members) {
     arguments += value_of(routine, member)->leaves.count + 1;
     loads += value_of(routine, member)->loads;
+    heaviest = (int)max64(heaviest, value_of(routine, member)->loads);
     reductions += node_kind(member) == KIND_REDUCTION;
   }
   return arguments <= MAX_ARGUMENTS && kernel->members.count < MAX_MEMBERS && reductions <= MAX_REDUCTIONS &&
-         (reads_kernel || loads <= MAX_SIBLING_LOADS || reduces);
+         (reads_kernel || loads <= MAX_SIBLING_LOADS || (reduces && heaviest <= 2 * MAX_SIBLING_LOADS));
+}
+
+// The update waits for the step's checks, which a call should not have to.
+static bool is_update_among_calls(const Fuser *fuser, const Step *step, const Node *node) {
+  return node->origin.phase == PHASE_UPDATE && node_kind(node) != KIND_REDUCTION &&
+         fuser->feeds_call[step->kernel->members.items[0]->id];
 }
 
 // A kernel that nothing needs yet can wait for later steps.
 static bool try_to_join(Fuser *fuser, Step *step, Node *node) {
   Routine *routine = fuser->routine;
   bool reads_kernel = false;
-  if (!step || !step->kernel)
+  if (!step || !step->kernel || is_update_among_calls(fuser, step, node))
     return false;
   EACH (leaf, value_of(routine, node)->leaves) {
     const Value *value = value_of(routine, leaf);

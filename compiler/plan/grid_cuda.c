@@ -13,7 +13,8 @@ enum {
   RESIDENT_BLOCKS = 8 * PROCESSORS,
   FEW_THREADS = 4096, // below this, a kernel has more threads with fewer lanes
   MAX_TURNS = 8,
-  MAX_HELD = 4 // packs of a row that a thread keeps in registers
+  MAX_TOTALS = 56, // in a thread's registers
+  MAX_HELD = 4     // packs of a row that a thread keeps in registers
 };
 
 // How many of a block's threads have work where it is this wide.
@@ -46,7 +47,7 @@ static Tile hold_row(const Domain *domain, int64_t lanes) {
 Sweep sweep_for_cuda(const Domain *domain, Survey survey, const Target *target) {
   int64_t count = domain_count(domain);
   int64_t most = VECTOR_BYTES / storage_bytes(survey.has_narrow ? STORAGE_NARROW : STORAGE_REAL, target);
-  while (most > 1 && count / most < FEW_THREADS)
+  while (most > 1 && (count / most < FEW_THREADS || most * survey.reductions > MAX_TOTALS))
     most /= 2;
   int64_t lanes = greatest_common_divisor(survey.run, most);
   if (domain->reduced > 1)

@@ -73,9 +73,11 @@ static Survey survey_kernel(const Routine *routine, const Kernel *kernel) {
       survey.has_narrow |= scalar->buffer->storage == STORAGE_NARROW;
       note_period(&survey, scalar->operands[0]);
     }
-  EACH (scalar, plain.scalars)
+  EACH (scalar, plain.scalars) {
     survey.has_windows |=
         scalar->kind == SCALAR_WITHIN || (scalar->kind == SCALAR_DIGIT && scalar->number > 1);
+    survey.reductions += scalar->kind == SCALAR_REDUCTION;
+  }
   EACH (store, plain.stores)
     survey.has_narrow |= store.buffer->storage == STORAGE_NARROW;
   arena_destroy(scratch);

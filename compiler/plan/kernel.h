@@ -55,6 +55,7 @@ typedef struct {
   int64_t run;    // elements in a row that are neighbours in all that it reads
   int64_t period; // after which some operand repeats, or 0
   int64_t seams;  // guards change only at multiples of this, or at 0 never
+  int reductions;
   bool has_narrow;
   bool has_windows; // whether it reads under conditions, or by coordinates beyond the innermost
 } Survey;

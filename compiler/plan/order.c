@@ -47,25 +47,6 @@ bool order_equal(Order a, Order b, Shape shape) {
   return memcmp(of_a, of_b, sizeof of_a) == 0;
 }
 
-static void skip_unit_axes(Shape shape, AxisRun *run) {
-  for (run->first = run->end; run->first < shape.rank && shape.dims[run->first] == 1;)
-    run->first++;
-  run->end = run->first + 1;
-}
-
-bool next_matching_runs(Shape a, AxisRun *in_a, Shape b, AxisRun *in_b) {
-  skip_unit_axes(a, in_a);
-  skip_unit_axes(b, in_b);
-  if (in_a->first >= a.rank)
-    return false;
-  for (int64_t of_a = a.dims[in_a->first], of_b = b.dims[in_b->first]; of_a != of_b;)
-    if (of_a < of_b)
-      of_a *= a.dims[in_a->end++];
-    else
-      of_b *= b.dims[in_b->end++];
-  return true;
-}
-
 bool reshape_strides(Shape from, const int64_t *strides, Shape to, int64_t reshaped[MAX_RANK]) {
   memset(reshaped, 0, MAX_RANK * sizeof *reshaped);
   for (AxisRun old = {0}, new = {0}; next_matching_runs(from, &old, to, &new);) {

@@ -27,12 +27,4 @@ bool order_of_operand(const Node *view, Order of_view, Order *order);
 // Finds the strides with which the same elements have another shape. Returns false where there are none.
 bool reshape_strides(Shape from, const int64_t *strides, Shape to, int64_t reshaped[MAX_RANK]);
 
-// The shortest runs of axes, from `first` up to `end`, that hold the same elements in two shapes.
-typedef struct {
-  int first, end;
-} AxisRun;
-
-// Moves both runs, which start out zeroed, on to the next such pair. Returns false where there is none.
-bool next_matching_runs(Shape a, AxisRun *in_a, Shape b, AxisRun *in_b);
-
 #endif

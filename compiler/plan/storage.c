@@ -4,8 +4,8 @@
 #include "plan/stages.h"
 
 enum {
-  MAX_NODES = 400,     // in one expression
-  MAX_LOADS = 64,      // in one expression; a concat may have twice as many
+  MAX_NODES = 800,     // in one expression
+  MAX_LOADS = 112,     // in one expression; a concat may have twice as many
   GPU_SPARE_WORK = 80, // operations that are hidden behind storing and loading an element
   CPU_SPARE_WORK = 25,
   MAX_BROADCAST_WORK = 8 // that a kernel may repeat for each of its rows
@@ -285,6 +285,8 @@ static bool reads_state_elsewhere(Chooser *chooser, const Node *node, Order orde
       (routine_reads(chooser->routine, node) && node->op != OP_STATE))
     return false;
   chooser->visits[node->id] = chooser->visit;
+  if (node->op == OP_RESHAPE && !order_matters(node->shape) && !order_matters(node->operands[0]->shape))
+    return reads_state_elsewhere(chooser, node->operands[0], order_row_major());
   if (node_kind(node) == KIND_VIEW)
     return chooser->efforts[node->id].from_changing;
   if (node->op == OP_STATE)
