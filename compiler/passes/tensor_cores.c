@@ -4,7 +4,7 @@
 #include "passes/passes.h"
 
 enum {
-  MIN_MULTIPLICATIONS = 1 << 20, // below this, a copy costs more than it saves
+  MIN_MULTIPLICATIONS = 1 << 16, // below this, a copy costs more than it saves
   MAX_THIN_CHANNELS = 4,
   MAX_FOLD = 8,
   MAX_FOLDED_FILTERS = 256

@@ -10,7 +10,8 @@ enum {
   MAX_MEMBERS = 32,
   MAX_REDUCTIONS = 27,    // their sums live in registers
   MAX_SIBLING_LOADS = 16, // and so does what is loaded
-  MAX_SIBLINGS_TRIED = 4
+  MAX_SIBLINGS_TRIED = 4,
+  MAX_EARLY_ELEMENTS = 1 << 18
 };
 
 typedef struct {
@@ -236,12 +237,28 @@ static bool *find_what_feeds_calls(const Routine *routine) {
   return feeds;
 }
 
+// What small values come of the states alone is computed first, so that no kernel has to wait for it.
+static bool *find_early_values(const Routine *routine) {
+  bool *early = NEW_ARRAY(routine->arena, bool, routine->graph->nodes.count);
+  EACH (node, routine->graph->nodes) {
+    bool is_held_long =
+        value_of(routine, node)->stored && node->op != OP_OPERAND && node_count(node) > MAX_EARLY_ELEMENTS;
+    early[node->id] = node->op != OP_INPUT && node_kind(node) != KIND_LIBRARY &&
+                      node_kind(node) != KIND_EFFECT && !is_held_long;
+    for (int at = 0; at < node->operand_count; at++)
+      early[node->id] &= early[node->operands[at]->id];
+  }
+  return early;
+}
+
 void form_steps(Routine *routine) {
   Fuser fuser = {routine, NEW_ARRAY(routine->arena, StepList, routine->graph->nodes.count), 0,
                  find_what_feeds_calls(routine)};
-  EACH (node, routine->graph->nodes)
-    if (value_of(routine, node)->stored && node->op != OP_ASSIGN)
-      place_value(&fuser, node);
+  const bool *early = find_early_values(routine);
+  for (int round = 0; round < 2; round++)
+    EACH (node, routine->graph->nodes)
+      if (value_of(routine, node)->stored && node->op != OP_ASSIGN && early[node->id] == (round == 0))
+        place_value(&fuser, node);
   place_assignments(&fuser);
   if (routine->steps.count > 0)
     qsort(routine->steps.items, (size_t)routine->steps.count, sizeof(Step *), compare_positions);

@@ -77,6 +77,23 @@ static void assign_lanes(const Routine *routine) {
   }
 }
 
+// Kernels that come before the first call, which does not wait for them, run beside it.
+static void move_preliminaries(const Routine *routine) {
+  const Step *first = NULL;
+  EACH (step, routine->steps)
+    first = !first && step->call && step->lane == MAIN_LANE ? step : first;
+  if (!first)
+    return;
+  bool *awaited = NEW_ARRAY(routine->arena, bool, routine->steps.count);
+  awaited[first->position] = true;
+  for (int at = first->position; at >= 0; at--) {
+    Step *step = routine->steps.items[at];
+    EACH (need, step->needs)
+      awaited[need->position] |= awaited[at];
+    step->lane = awaited[at] || step->call ? step->lane : KERNEL_LANE;
+  }
+}
+
 static bool holds_large_buffer(const Step *step) {
   EACH (buffer, step->buffers)
     if (!buffer->state && buffer->bytes >= LARGE_BYTES)
@@ -141,6 +158,7 @@ void schedule_steps(Routine *routine) {
   order_steps(routine);
   if (routine_is_cuda(routine) && !routine->target->unoptimized) {
     assign_lanes(routine);
+    move_preliminaries(routine);
     limit_lag(routine);
     alternate_directions(routine);
   }
