@@ -12,6 +12,7 @@
 #include "driver/toolchain.h"
 #include "graph/verify.h"
 #include "io/array.h"
+#include "plan/verify.h"
 #include "programs/programs.h"
 
 struct LoadedNet {
@@ -54,6 +55,9 @@ static const char *build_net(const Recipe *recipe, Target target) {
   check_net(net, "reversal");
   const Plan *plan = optimize_and_plan(net, &target);
   check_net(net, "the passes");
+  const char *fault = verify_plan(plan);
+  if (fault)
+    abandon_test("after planning: %s", fault);
 
   Project *project = generate_project(diagnostics, plan, "netc", (Baking){0});
   const char *folder = make_private_folder(arena, temporary_folder());

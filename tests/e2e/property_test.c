@@ -2,13 +2,14 @@
 // short batch gives what a net of that batch size does.
 //
 // NETC_FIRST_SEED, NETC_SEEDS and NETC_STATEMENTS choose the nets, and NETC_SHOW_NETS prints them all.
+// NETC_SINGLE builds the optimised ones in f32, which has kernels of its own; a kink may then cause a miss.
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "e2e/random_net.h"
 
 // Both nets compute in f64, and differ only in the order of their sums.
-static const double TOLERANCE = 1e-8;
+static const double TOLERANCE = 1e-8, SINGLE_TOLERANCE = 1e-3;
 
 static int setting(const char *name, int otherwise) {
   const char *text = getenv(name);
@@ -46,12 +47,15 @@ static bool expect_short_batch(LoadedNet *net, const char *text) {
 }
 
 static bool expect_properties(const char *text, Random *random) {
-  LoadedNet *net = load_text(text, PRECISION_F64);
+  bool is_single = setting("NETC_SINGLE", 0);
+  LoadedNet *net = load_text(text, is_single ? PRECISION_F32 : PRECISION_F64);
   if (!net)
     return true;
   LoadedNet *plain = load_plain(text, NULL);
   draw_inputs(plain, text, random);
   shake_weights(plain, random);
+  if (is_single)
+    return expect_same_programs(net, plain, SINGLE_TOLERANCE);
   return expect_same_programs(net, plain, TOLERANCE) && expect_gradients(net, random) &&
          expect_short_batch(net, text);
 }

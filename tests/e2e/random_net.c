@@ -289,6 +289,41 @@ static void resample(Maker *maker, const Tensor *x) {
   bind(maker, shape, TEXT("upsample(%s, %s, \"%s\")", x->name, list_text(window.stride), mode));
 }
 
+// The runs of layers that real nets have, and that passes and kernels look for.
+static void add_layers(Maker *maker, const Tensor *x) {
+  const char *act = ONE_OF(maker, "relu", "mish", "gelu", "clamp(0, 6)", "silu");
+  int width = 8 << from(maker, 0, maker->large ? 3 : 1), last = x->shape.rank - 1;
+  if (x->shape.rank != 4 && x->shape.dims[last] <= 500)
+    bind(
+        maker, shape_with(x->shape, last, 3),
+        TEXT("%s |> for i in 0..%d { dense(%d) |> %s } |> dense(3)", x->name, from(maker, 1, 3), width, act));
+  if (x->shape.rank != 4 || x->shape.dims[1] > 200 || x->shape.dims[2] < 2 || x->shape.dims[3] < 2)
+    return;
+  const char *norm = ONE_OF(maker, "batchnorm(eps=0.01)", "batchnorm(eps=0.01)", "float");
+  const char *first = TEXT("conv(%s, %d, %s, pad=\"same\") |> %s |> %s", x->name, width,
+                           ONE_OF(maker, "1", "3", "3"), norm, act);
+  Shape wide = shape_with(x->shape, 1, width), halved = wide;
+  halved.dims[2] = ceil_div(wide.dims[2], 2);
+  halved.dims[3] = ceil_div(wide.dims[3], 2);
+  switch (from(maker, 0, 3)) {
+  case 0:
+    bind(maker, halved, TEXT("%s |> maxpool(%s)", first, ONE_OF(maker, "2, ceil=true", "3, 2, pad=1")));
+    break;
+  case 1:
+    bind(maker, halved,
+         TEXT("%s |> conv(%d, 3, stride=2, pad=1, groups=%d) |> %s", first, width, width, norm));
+    break;
+  case 2:
+    bind(maker, wide,
+         TEXT("%s |> conv(%d, 3, pad=1, groups=%d) |> %s |> %s", first, width, width, norm, act));
+    break;
+  default:
+    bind(maker, x->shape,
+         TEXT("%s + (%s |> conv(%" PRId64 ", 3, pad=1) |> %s) |> %s", x->name, first, x->shape.dims[1], norm,
+              act));
+  }
+}
+
 static void recur_or_differentiate(Maker *maker, const Tensor *x) {
   if (!maker->recurs) {
     const Tensor *source = maker->tensors.items[from(maker, 0, maker->tensors.count - 1)];
@@ -334,29 +369,19 @@ static void write_ending(Maker *maker, int64_t batch) {
 }
 
 const char *random_net(Random *random, int statements) {
-  static Move *const moves[] = {activate,
-                                activate,
-                                combine,
-                                combine,
-                                reduce,
-                                reduce,
-                                reshape,
-                                reshape,
-                                transpose,
-                                transpose,
-                                slice,
-                                slice,
-                                pad,
-                                concat,
-                                choose,
-                                normalize,
-                                normalize,
-                                multiply,
-                                convolve,
-                                convolve,
-                                resample,
-                                resample,
-                                recur_or_differentiate};
+  static Move *const moves[] = {activate,   activate,
+                                combine,    combine,
+                                reduce,     reduce,
+                                reshape,    reshape,
+                                transpose,  transpose,
+                                slice,      slice,
+                                pad,        concat,
+                                choose,     normalize,
+                                normalize,  multiply,
+                                convolve,   convolve,
+                                resample,   resample,
+                                add_layers, add_layers,
+                                add_layers, recur_or_differentiate};
   Maker maker = {.random = random, .text = {.arena = test_arena}};
   maker.large = one_in(&maker, 3);
   maker.spares_rows = one_in(&maker, 2);
