@@ -224,6 +224,8 @@ static const char *spell_apply(const Printer *printer, const Scalar *scalar) {
 
 const char *spell_address(const Printer *printer, const Buffer *buffer, const Scalar *index) {
   const char *name = parameter_name(printer, buffer);
+  if (buffer->storage == STORAGE_BIT)
+    return arena_printf(printer->arena, "netc_bit_at(%s, %s)", name, spell(printer, index));
   if (index_is_displaced(index))
     return arena_printf(printer->arena, "%s + %s %c %lld", name, spell_operand(printer, index->operands[0]),
                         index->number < 0 ? '-' : '+', llabs(index->number));

@@ -83,7 +83,8 @@ const char *storage_type(Storage storage) {
   static const char *const types[] = {[STORAGE_REAL] = "netc_real",
                                       [STORAGE_NARROW] = "netc_narrow",
                                       [STORAGE_INT] = "int32_t",
-                                      [STORAGE_BYTE] = "uint8_t"};
+                                      [STORAGE_BYTE] = "uint8_t",
+                                      [STORAGE_BIT] = "netc_bits"};
   return types[storage];
 }
 

@@ -1,4 +1,6 @@
 // Gives buffers to the values that pass between steps, and ties each step to those that it touches.
+#include <limits.h>
+
 #include "plan/kernel.h"
 #include "plan/operands.h"
 #include "plan/products.h"
@@ -74,6 +76,17 @@ static void bind_call(Routine *routine, Step *step) {
   }
 }
 
+// A thread with eight lanes writes a whole byte of bools.
+static void pack_bools(const Kernel *kernel) {
+  EACH (store, kernel->stores)
+    if (kernel->sweep.lanes == CHAR_BIT && store.in_loop && !store.fault && store.value->type == TYPE_BOOL &&
+        store.buffer->storage == STORAGE_BYTE && store.buffer->region == REGION_ARENA &&
+        !store.buffer->state) {
+      store.buffer->storage = STORAGE_BIT;
+      store.buffer->bytes /= CHAR_BIT;
+    }
+}
+
 static void bind_kernel(const Routine *routine, Step *step) {
   if (step->call) {
     build_product(routine, step);
@@ -81,6 +94,8 @@ static void bind_kernel(const Routine *routine, Step *step) {
   } else {
     build_kernel(routine, step->kernel);
   }
+  if (routine_is_cuda(routine))
+    pack_bools(step->kernel);
   EACH (buffer, step->kernel->reads)
     PUSH(routine->arena, step->buffers, buffer);
   EACH (buffer, step->kernel->writes)

@@ -6,7 +6,8 @@
 #include "support/target.h"
 
 // STORAGE_NARROW is netc_narrow. Where that is netc_real, the plan has STORAGE_REAL instead.
-typedef enum { STORAGE_REAL, STORAGE_NARROW, STORAGE_INT, STORAGE_BYTE } Storage;
+// Only a buffer has STORAGE_BIT, once the kernel that writes it is known.
+typedef enum { STORAGE_REAL, STORAGE_NARROW, STORAGE_INT, STORAGE_BYTE, STORAGE_BIT } Storage;
 
 typedef enum {
   REGION_ARENA,

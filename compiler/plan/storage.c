@@ -14,6 +14,7 @@ enum {
 // What it takes to compute one element from stored values.
 typedef struct {
   int nodes, loads, work;
+  int tensors; // large forward ones among the loads; twice for one that the backward pass could do without
   double bytes;
   bool from_narrow;    // a large narrow tensor is among its sources
   bool from_reduction; // or a reduction, whose kernel can compute it for nothing
@@ -27,6 +28,8 @@ typedef struct {
   int direct;           // readers that are not views
   double through_views; // how many times each element is read by the others
   bool is_stretched, is_compared;
+  bool is_condition;   // of an OP_WHERE
+  bool feeds_gradient; // the backward pass needs it for more than a comparison
 } Demand;
 
 typedef struct {
@@ -88,6 +91,10 @@ static void add_reader(Chooser *chooser, const Node *reader, const Node *operand
   const Demand *of_reader = &chooser->demands[reader->id];
   bool is_first = !demand->direct && demand->through_views == 0;
   bool is_view = node_kind(reader) == KIND_VIEW;
+  demand->is_condition |= reader->op == OP_WHERE && reader->operands[0] == operand;
+  demand->feeds_gradient |= reader->origin.phase == PHASE_FORWARD
+                                ? of_reader->feeds_gradient && !value_of(chooser->routine, reader)->stored
+                                : reader->type != TYPE_BOOL;
   demand->funnel = is_first ? reader : common_funnel(chooser, demand->funnel, reader);
   if (!is_view && (reader->op != OP_OPERAND || value_of(chooser->routine, reader)->stored)) {
     demand->direct++;
@@ -127,6 +134,7 @@ static void add_effort(Effort *sum, const Effort *term, double byte_share) {
   sum->nodes += term->nodes;
   sum->loads += term->loads;
   sum->work += term->work;
+  sum->tensors += term->tensors;
   sum->bytes += term->bytes * byte_share;
   sum->from_narrow |= term->from_narrow;
   sum->from_reduction |= term->from_reduction;
@@ -138,6 +146,9 @@ static Effort effort_of_load(const Chooser *chooser, const Node *node) {
   Storage storage = value_of(chooser->routine, node)->storage;
   return (Effort){.nodes = 1,
                   .loads = 1,
+                  .tensors = is_large(node) && node->origin.phase == PHASE_FORWARD
+                                 ? 2 - chooser->demands[node->id].feeds_gradient
+                                 : 0,
                   .bytes = storage_bytes(storage, chooser->routine->target),
                   .from_narrow = storage == STORAGE_NARROW && is_large(node),
                   .from_reduction = node_kind(node) == KIND_REDUCTION,
@@ -152,6 +163,7 @@ static Effort effort_of_view(const Chooser *chooser, const Node *view) {
     add_effort(&sum, &chooser->efforts[x->id], view->op == OP_BROADCAST || view->op == OP_CONCAT ? share : 1);
   }
   sum.from_narrow &= view->op != OP_BROADCAST;
+  sum.tensors *= view->op != OP_BROADCAST;
   return sum;
 }
 
@@ -190,10 +202,23 @@ static Storage suitable_storage(const Chooser *chooser, const Node *node) {
   return storage_of(node->type, narrow, chooser->routine->target);
 }
 
+static bool is_threshold(const Node *node) {
+  if (node->op == OP_AND)
+    return is_threshold(node->operands[0]) && is_threshold(node->operands[1]);
+  return node->op >= OP_LT && node->op <= OP_GE && node_beneath_views(node->operands[1])->op == OP_CONSTANT;
+}
+
+// Where a relu or a clamp passes its gradient. The forward kernel can note that in a bit an element.
+static bool is_worth_a_mask(const Chooser *chooser, const Node *node) {
+  return routine_is_cuda(chooser->routine) && node->origin.phase == PHASE_BACKWARD && is_large(node) &&
+         chooser->demands[node->id].is_condition && chooser->efforts[node->id].tensors >= 2 &&
+         is_threshold(node);
+}
+
 static bool is_worth_storing(const Chooser *chooser, const Node *node) {
   const Routine *routine = chooser->routine;
   const Effort *effort = &chooser->efforts[node->id];
-  if (effort->nodes > MAX_NODES || effort->loads > MAX_LOADS)
+  if (effort->nodes > MAX_NODES || effort->loads > MAX_LOADS || is_worth_a_mask(chooser, node))
     return true;
   if (node_is_strided_view(node) || node_kind(node) == KIND_SOURCE || node->op == OP_OPERAND)
     return false;

@@ -22,4 +22,9 @@ typedef struct {
 typedef netc_real netc_narrow;
 #endif
 
+// Eight bools.
+typedef struct {
+  uint8_t byte;
+} netc_bits;
+
 #endif

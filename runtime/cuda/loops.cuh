@@ -85,6 +85,38 @@ template <int lanes, class T, class Value> NETC_DEVICE void netc_store(T *at, co
   *(netc_pack<T, lanes> *)at = pack;
 }
 
+// Any number of lanes may read netc_bits, but only eight write them.
+struct netc_bit_place {
+  netc_bits *bits;
+  unsigned shift;
+};
+
+template <int lanes> struct netc_pack<netc_bits, lanes> {
+  unsigned bits;
+
+  __device__ bool operator[](int lane) const {
+    return bits & 1U << lane;
+  }
+};
+
+template <class Index> NETC_DEVICE netc_bit_place netc_bit_at(const netc_bits *bits, Index index) {
+  return {(netc_bits *)bits + index / 8, (unsigned)(index % 8)};
+}
+
+template <int lanes> NETC_DEVICE netc_pack<netc_bits, lanes> netc_load(netc_bit_place at, bool valid = true) {
+  return {valid ? (unsigned)at.bits->byte >> (lanes < 8 ? at.shift : 0) : 0};
+}
+
+NETC_DEVICE bool netc_get(netc_bit_place at, bool valid = true) {
+  return netc_load<1>(at, valid)[0];
+}
+
+NETC_DEVICE void netc_store(netc_bit_place at, const bool (&values)[8]) {
+  unsigned bits = 0;
+  NETC_UNROLL for (int lane = 0; lane < 8; lane++) bits |= values[lane] ? 1U << lane : 0;
+  at.bits->byte = (uint8_t)bits;
+}
+
 template <int lanes, class T, class Value> NETC_DEVICE void netc_fill(T (&values)[lanes], Value value) {
   NETC_UNROLL for (int lane = 0; lane < lanes; lane++) values[lane] = value;
 }
