@@ -9,8 +9,8 @@ enum {
   WARPS = NETC_THREADS / NETC_WARP,
   PATCH = 4096 / sizeof(netc_real), // the most sums that a block owns
   SPAN = 4,                         // the most columns that a thread serves
-  INDICES_AHEAD = 8,                // loads that are in flight together
-  ROWS_AHEAD = 4,
+  TURNS = 32,                       // indices that a thread reads together
+  ROWS_AHEAD = 8,                   // and rows of values
   FEW = 32 // so few values for each column are quicker to search for each sum by itself
 };
 
@@ -44,35 +44,32 @@ struct Patch {
   int height, width;
 };
 
-// Each lane brings the place in the patch of one of a warp's rows of values. Adds those that lie within it.
-NETC_DEVICE void add_rows(const Scatter &scatter, const Patch &patch, int64_t first_row, unsigned place,
+// Bit t of a lane's `hits` says that row `first_row` + lane + t * NETC_THREADS belongs in the patch. Adds the
+// lowest such row of a few lanes, and clears their bits.
+NETC_DEVICE void add_rows(const Scatter &scatter, const Patch &patch, int64_t first_row, unsigned &hits,
                           netc_real *sums) {
-  const int lane = threadIdx.x % NETC_WARP;
-  for (unsigned rows = __ballot_sync(~0U, place < (unsigned)patch.height); rows;) {
-    netc_real values[ROWS_AHEAD][SPAN];
-    int found[ROWS_AHEAD];
-    NETC_UNROLL for (int turn = 0; turn < ROWS_AHEAD; turn++, rows &= rows - 1) {
-      found[turn] = __ffs(rows) - 1;
-      const netc_narrow *row =
-          scatter.values + (first_row + found[turn]) * scatter.inner + patch.column + lane;
-      NETC_UNROLL for (int at = 0; at < SPAN; at++) {
-        values[turn][at] = rows && lane + at * NETC_WARP < patch.width ? netc_get(row + at * NETC_WARP) : 0;
-      }
-    }
-    NETC_UNROLL for (int turn = 0; turn < ROWS_AHEAD; turn++) {
-      if (found[turn] < 0)
-        break;
-      netc_real *row = sums + __shfl_sync(~0U, place, found[turn]) * patch.width + lane;
-      NETC_UNROLL for (int at = 0; at < SPAN; at++) {
-        if (lane + at * NETC_WARP < patch.width)
-          row[at * NETC_WARP] += values[turn][at];
-      }
+  const int lane = threadIdx.x % NETC_WARP, own_row = lane + (__ffs(hits) - 1) * NETC_THREADS;
+  unsigned lanes = __ballot_sync(~0U, hits);
+  netc_real values[ROWS_AHEAD][SPAN];
+  int places[ROWS_AHEAD];
+  NETC_UNROLL for (int turn = 0; turn < ROWS_AHEAD; turn++, lanes &= lanes - 1) {
+    const int64_t row = first_row + __shfl_sync(~0U, own_row, __ffs(lanes) - 1);
+    const netc_narrow *own = scatter.values + row * scatter.inner + patch.column + lane;
+    places[turn] = lanes ? scatter.target(row, patch.column) - patch.target : -1;
+    NETC_UNROLL for (int at = 0; at < SPAN; at++) {
+      values[turn][at] = netc_get(own + at * NETC_WARP, lanes && lane + at * NETC_WARP < patch.width);
     }
   }
+  NETC_UNROLL for (int at = 0; at < ROWS_AHEAD * SPAN; at++) {
+    const int turn = at / SPAN, column = lane + at % SPAN * NETC_WARP;
+    if (places[turn] >= 0 && column < patch.width)
+      sums[places[turn] * patch.width + column] += values[turn][at % SPAN];
+  }
+  hits = lanes >> lane & 1 ? hits : hits & (hits - 1);
 }
 
 // Each warp adds its share of the rows into a copy of the patch.
-__global__ void __launch_bounds__(NETC_THREADS) scatter_many(Scatter scatter, int height, int width) {
+__global__ void __launch_bounds__(NETC_THREADS, 3) scatter_many(Scatter scatter, int height, int width) {
   __shared__ netc_real copies[WARPS][PATCH];
   const int64_t across = (scatter.inner + width - 1) / width, down = (scatter.size + height - 1) / height;
   Patch patch = {blockIdx.x / across / down, blockIdx.x / across % down * height, blockIdx.x % across * width,
@@ -85,16 +82,15 @@ __global__ void __launch_bounds__(NETC_THREADS) scatter_many(Scatter scatter, in
   __syncwarp();
   netc_follow_previous();
   const int64_t end = (patch.outer + 1) * scatter.count;
-  for (int64_t first = end - scatter.count + warp * NETC_WARP; first < end;
-       first += INDICES_AHEAD * NETC_THREADS) {
-    unsigned places[INDICES_AHEAD];
-    NETC_UNROLL for (int turn = 0; turn < INDICES_AHEAD; turn++) {
+  for (int64_t first = end - scatter.count + warp * NETC_WARP; first < end; first += TURNS * NETC_THREADS) {
+    unsigned hits = 0;
+    NETC_UNROLL for (int turn = 0; turn < TURNS; turn++) {
       const int64_t row = first + turn * NETC_THREADS + lane;
-      places[turn] = row < end ? (unsigned)(scatter.target(row, patch.column) - patch.target) : ~0U;
+      const unsigned place = (row < end ? scatter.target(row, patch.column) : -1) - (int)patch.target;
+      hits |= place < (unsigned)patch.height ? 1U << turn : 0;
     }
-    NETC_UNROLL for (int turn = 0; turn < INDICES_AHEAD; turn++) {
-      add_rows(scatter, patch, first + turn * NETC_THREADS, places[turn], copies[warp]);
-    }
+    while (__any_sync(~0U, hits))
+      add_rows(scatter, patch, first, hits, copies[warp]);
   }
   __syncthreads();
   netc_real *sums = scatter.sums + (patch.outer * scatter.size + patch.target) * scatter.inner + patch.column;
@@ -120,7 +116,7 @@ void netc_scatter(netc_run *run, const netc_scattering *shape, const netc_narrow
                                                       : SPAN * NETC_WARP;
   const int64_t strips = shape->outer * ((shape->inner + width - 1) / width);
   int height = PATCH / width;
-  while (height > 1 && strips * (shape->size / height) < 4 * run->device->multiprocessors)
+  while (height > 1 && strips * (shape->size / height) < 2 * run->device->multiprocessors)
     height /= 2;
   const int64_t blocks = strips * ((shape->size + height - 1) / height);
   netc_start(run, scatter_many, {{(unsigned)blocks, 1, 1}, NETC_THREADS}, scatter, height, width);
