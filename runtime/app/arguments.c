@@ -185,6 +185,13 @@ static const char *judge_bench(netc_arguments *arguments) {
   return NULL;
 }
 
+static bool reads_inputs(const netc_program *program) {
+  for (int slot = 0; program->execute && slot < netc_description.input_count; slot++)
+    if (program->inputs[slot].used)
+      return true;
+  return false;
+}
+
 static const char *judge(netc_arguments *arguments) {
   const unsigned command = 1U << arguments->command;
   const bool has_weights = netc_description.state_count && netc_description.states[0].is_weight;
@@ -196,6 +203,9 @@ static const char *judge(netc_arguments *arguments) {
     return "say where the result goes, with -o FILE.safetensors";
   if (command & (EVAL | PREDICT | GRAD) && has_weights && !arguments->weights && !netc_has_baked_weights())
     return "the net has no weights: give --weights FILE, or bake them in with netc build --weights";
+  if (command & WITH_DATA && !arguments->data.count &&
+      reads_inputs(&netc_description.programs[arguments->kind]))
+    return "give the net's inputs some data, as NAME=FILE or FILE.safetensors";
   if (command == INIT && arguments->data.count)
     return "init takes no data";
   if (arguments->output && arguments->top != NETC_NOT_GIVEN)
@@ -211,15 +221,24 @@ static bool asks_for_help(const char *word) {
   return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+// In `train a.jpg --val b.jpg c.jpg`, the last would be trained on.
+static bool add_data(netc_arguments *arguments, char **word, netc_problem *problem) {
+  const netc_words *validation = &arguments->validation;
+  if (arguments->data.count && validation->count && validation->items[validation->count - 1] == word[-1])
+    return NETC_REFUSE(problem, "write --val before %s too, or for training data, put it before any --val",
+                       *word);
+  add_word(&arguments->data, *word);
+  return true;
+}
+
 static bool parse_words(netc_arguments *arguments, char **words, netc_problem *problem) {
   for (bool has_options = true; *words; words++)
     if (has_options && strcmp(*words, "--") == 0)
       has_options = false;
-    else if (!has_options || **words != '-')
-      add_word(&arguments->data, *words);
-    else if (asks_for_help(*words))
+    else if (has_options && asks_for_help(*words))
       return arguments->help = true;
-    else if (!parse_option(arguments, &words, problem))
+    else if (!(has_options && **words == '-' ? parse_option(arguments, &words, problem)
+                                             : add_data(arguments, words, problem)))
       return false;
   const char *fault = judge(arguments);
   return !fault || NETC_REFUSE(problem, "%s", fault);

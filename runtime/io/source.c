@@ -59,12 +59,14 @@ static bool parse_table(netc_source *source, netc_bytes content, const netc_requ
   bool parsed = netc_parse_csv(content, &wanted, &source->array, &source->classes, problem);
   free(source->decoded);
   source->decoded = (void *)source->array.bytes;
-  if (parsed && source->input->batched && source->array.shape[1] != source->row_elements)
+  int64_t columns =
+      source->array.shape[1]; // known even where a cell is wrong, as one in a stray column may be
+  if (columns && source->input->batched && columns != source->row_elements)
     return NETC_REFUSE(problem,
                        "the input '%s' takes %" PRId64 " of its columns, not %" PRId64
                        ": choose them by number or name, as in %s=%s:0-%" PRId64,
-                       source->input->name, source->row_elements, source->array.shape[1], source->input->name,
-                       source->path, source->row_elements - 1);
+                       source->input->name, source->row_elements, columns, source->input->name, source->path,
+                       source->row_elements - 1);
   return parsed;
 }
 
@@ -120,6 +122,8 @@ static bool parse_content(netc_source *source, const netc_request *request, netc
     return netc_parse_npy(content, &source->array, problem);
   if (netc_is_idx(content))
     return netc_parse_idx(content, &source->array, problem);
+  if (netc_has_extension(source->path, ".npz"))
+    return NETC_REFUSE(problem, "it is a zip archive of .npy files: unzip it, and give those");
   return NETC_REFUSE(problem, "it is not .safetensors, .npy, IDX, .csv, .txt, PNG or JPEG");
 }
 

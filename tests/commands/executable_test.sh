@@ -75,6 +75,9 @@ test_wrong_calls() {
   expect_status 2 ./pets train "${data[@]}"
   expect_status 2 ./pets train "${data[@]}" --save w --epochs 1.5
   expect_status 2 ./pets train "${data[@]}" --save w --json
+  expect_status 2 ./pets train --save w
+  expect_status 2 ./pets train "${data[@]}" --val "${data[@]}" --save w
+  expect_text stderr "write --val before y=pets.csv:kind too"
   expect_status 2 ./pets predict "${data[@]}"
   expect_text stderr "--weights"
   expect_status 1 ./pets train x=pets.csv:0-1 z=pets.csv:2 --save w

@@ -154,7 +154,7 @@ TEST(readers, wrong_or_ambiguous_tables_name_the_line_and_the_cause) {
        "line 4, column 0 (kind): 'Cat.' looks like the class 'cat'"},
       {"kind\ncat\nN/A\ncat\n", ROWS_OF(I32, 1), "'N/A' looks like a missing value"},
       {"a,b\n", ROWS_OF(F32, 2), "no rows under its header"},
-      {"a,b,c\n1,2,3\n", ROWS_OF(F32, 2), "takes 2 of its columns, not 3"},
+      {"a,b,c\n1,2,cat\n", ROWS_OF(F32, 2), "takes 2 of its columns, not 3"},
   };
   for (int at = 0; at < COUNT_OF(cases); at++)
     expect_refusal(read_table(cases[at].text, cases[at].input, NULL), cases[at].message);
