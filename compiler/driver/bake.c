@@ -74,19 +74,19 @@ bool read_baking(Diagnostics *diagnostics, const Plan *plan, const char *path, B
 }
 
 void add_baking(Project *project, const Plan *plan, Baking baking) {
-  Arena *arena = project->arena;
-  const char *prefix = project->prefix;
-  Writer out = {.arena = arena};
+  const Prefix *prefix = &project->prefix;
+  Writer out = {.arena = project->arena};
   write_comment(&out, "%s", baking.image ? "The weights that are baked in." : "No weights are baked in.");
   write_line(&out, "#include \"runtime/core/model.h\"\n");
   if (baking.image) {
-    add_project_file(project, arena_printf(arena, "%s_weights.bin", prefix), baking.image,
+    add_project_file(project, with_prefix(prefix, "netc_weights.bin"), baking.image,
                      (size_t)plan->weights_bytes);
     write_line(&out, "%s", find_project_file(project, "runtime/templates/weights.c.in")->data);
   }
-  write_statement(&out, "const %s_baking %s_baked = {.weights = %s, .metadata = %s};", prefix, prefix,
-                  baking.image ? arena_printf(arena, "%s_weight_image", prefix) : "NULL",
-                  baking.metadata ? quote_for_c(arena, baking.metadata) : "NULL");
-  add_project_text(project, arena_printf(arena, "%s_weights.c", prefix), written(&out))->has_binary_data =
+  write_statement(&out, "%s = {.weights = %s, .metadata = %s};",
+                  with_prefix(prefix, "const netc_baking netc_baked"),
+                  baking.image ? with_prefix(prefix, "netc_weight_image") : "NULL",
+                  baking.metadata ? quote_for_c(project->arena, baking.metadata) : "NULL");
+  add_project_text(project, with_prefix(prefix, "netc_weights.c"), written(&out))->has_binary_data =
       baking.image != NULL;
 }

@@ -27,9 +27,9 @@ static void add_cuda_flags(const Project *project, UnitKind kind, TextList *flag
   Arena *arena = project->arena;
   const Target *target = project->target;
   const char *capability = arena_printf(arena, "-DNETC_COMPUTE_CAPABILITY=%d", target->compute_capability);
-  PUSH(arena, *flags, with_prefix(arena, capability, project->prefix));
+  PUSH(arena, *flags, with_prefix(&project->prefix, capability));
   if (is_for_one_card(target))
-    PUSH(arena, *flags, with_prefix(arena, "-DNETC_EXACT_CAPABILITY", project->prefix));
+    PUSH(arena, *flags, with_prefix(&project->prefix, "-DNETC_EXACT_CAPABILITY"));
   if (kind != UNIT_CUDA)
     return;
   const char *card = target->arch + strlen("sm_");

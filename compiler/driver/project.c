@@ -14,25 +14,6 @@ bool is_compiled(const char *name) {
   return ends_with(name, ".c") || ends_with(name, ".cu");
 }
 
-const char *in_capitals(Arena *arena, const char *name) {
-  char *capitals = arena_printf(arena, "%s", name);
-  for (char *at = capitals; *at; at++)
-    *at = (char)toupper((unsigned char)*at);
-  return capitals;
-}
-
-const char *with_prefix(Arena *arena, const char *text, const char *prefix) {
-  const char *capitals = in_capitals(arena, prefix), *copied = text;
-  Writer out = {.arena = arena};
-  for (const char *at = text; (at = strpbrk(at, "nN")); at++)
-    if (starts_with(at, "netc_") || starts_with(at, "NETC_")) {
-      write_text(&out, "%.*s%s", (int)(at - copied), copied, *at == 'n' ? prefix : capitals);
-      copied = at + strlen("netc");
-    }
-  write_text(&out, "%s", copied);
-  return written(&out);
-}
-
 static const char *next_line(const char *line) {
   const char *end = strchrnul(line, '\n');
   return *end ? end + 1 : end;
@@ -40,12 +21,10 @@ static const char *next_line(const char *line) {
 
 // Finds the next name with the project's prefix, before the line's end or a comment. Returns its length.
 static size_t next_name(const Project *project, const char **cursor) {
-  const size_t prefix_length = strlen(project->prefix);
+  const size_t prefix_length = strlen(project->prefix.text);
   for (const char *at = *cursor; *at && *at != '\n' && !(at[0] == '/' && at[1] == '/');) {
-    size_t length = 0;
-    while (isalnum((unsigned char)at[length]) || at[length] == '_')
-      length++;
-    if (length > prefix_length && at[prefix_length] == '_' && starts_with(at, project->prefix)) {
+    const size_t length = word_length(at);
+    if (length > prefix_length && at[prefix_length] == '_' && starts_with(at, project->prefix.text)) {
       *cursor = at;
       return length;
     }
@@ -95,12 +74,27 @@ static const char *with_precision(Arena *arena, const char *text, const Target *
                                  in_capitals(arena, precision_name(target->precision)), text);
 }
 
+static void prefix_runtime(Project *project) {
+  const char *interface =
+      arena_printf(project->arena, "%s netc_inputs netc_outputs netc_predict netc_train_step",
+                   find_project_file(project, "runtime/core/api.h")->data);
+  EACH (file, project->runtime)
+    avoid_names_in(&project->prefix, file->data, interface);
+  EACH (file, project->runtime) {
+    file->data = with_prefix(&project->prefix, file->data);
+    file->bytes = strlen(file->data);
+    if (is_compiled(file->name) && serves_target(file->name, project->target))
+      index_definitions(project, file);
+  }
+}
+
 Project *open_project(Arena *arena, Diagnostics *diagnostics, const Target *target, const char *prefix) {
   const char *support = find_support(arena, diagnostics);
   if (!support)
     return NULL;
   Project *project = NEW(arena, Project);
-  *project = (Project){.arena = arena, .target = target, .support = support, .prefix = prefix};
+  *project =
+      (Project){.arena = arena, .target = target, .support = support, .prefix = make_prefix(arena, prefix)};
   const TextList names = list_files(arena, support, "runtime");
   EACH (name, names) {
     const char *text = read_file(arena, join_path(arena, support, name), NULL);
@@ -110,13 +104,9 @@ Project *open_project(Arena *arena, Diagnostics *diagnostics, const Target *targ
     }
     if (strcmp(name, "runtime/core/real.h") == 0)
       text = with_precision(arena, text, target);
-    if (strcmp(prefix, "netc") != 0)
-      text = with_prefix(arena, text, prefix);
-    ProjectFile *file = offer_file(project, name, text, strlen(text));
-    PUSH(arena, project->runtime, file);
-    if (is_compiled(name) && serves_target(name, target))
-      index_definitions(project, file);
+    PUSH(arena, project->runtime, offer_file(project, name, text, strlen(text)));
   }
+  prefix_runtime(project);
   return project;
 }
 
@@ -128,6 +118,10 @@ ProjectFile *add_project_file(Project *project, const char *name, const void *da
 
 ProjectFile *add_project_text(Project *project, const char *name, const char *text) {
   return add_project_file(project, name, text, strlen(text));
+}
+
+ProjectFile *add_prefixed_text(Project *project, const char *name, const char *text) {
+  return add_project_text(project, with_prefix(&project->prefix, name), with_prefix(&project->prefix, text));
 }
 
 ProjectFile *find_project_file(const Project *project, const char *name) {
@@ -153,7 +147,7 @@ static void take_definers(Project *project, const char *name, size_t length) {
 }
 
 void take_definition(Project *project, const char *name) {
-  name = arena_printf(project->arena, "%s_%s", project->prefix, name);
+  name = with_prefix(&project->prefix, name);
   take_definers(project, name, strlen(name));
 }
 

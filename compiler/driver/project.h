@@ -3,7 +3,7 @@
 #define DRIVER_PROJECT_H
 
 #include "driver/files.h"
-#include "support/map.h"
+#include "driver/prefix.h"
 #include "support/target.h"
 
 typedef struct ProjectFile {
@@ -19,7 +19,7 @@ typedef struct {
   Arena *arena;
   const Target *target;
   const char *support;       // from find_support
-  const char *prefix;        // of every external name
+  Prefix prefix;             // of every external name
   LIST(ProjectFile *) files; // those taken
   bool uses_cudnn, uses_cublas;
 
@@ -34,11 +34,11 @@ Project *open_project(Arena *arena, Diagnostics *diagnostics, const Target *targ
 // Adds a generated file. It is taken by the next take_needed_files.
 ProjectFile *add_project_file(Project *project, const char *name, const void *data, size_t bytes);
 ProjectFile *add_project_text(Project *project, const char *name, const char *text);
+ProjectFile *add_prefixed_text(Project *project, const char *name, const char *text); // both say netc_
 
 ProjectFile *find_project_file(const Project *project, const char *name);
 
-// Take a file of the runtime, the sources in one of its folders, or those that define an external name, given
-// without its prefix.
+// Take a file of the runtime, the sources in one of its folders, or those that define an external name.
 void take_file(Project *project, ProjectFile *file);
 void take_folder(Project *project, const char *folder);
 void take_definition(Project *project, const char *name);
@@ -47,10 +47,5 @@ void take_definition(Project *project, const char *name);
 void take_needed_files(Project *project);
 
 bool is_compiled(const char *name); // a .c or .cu file
-
-const char *in_capitals(Arena *arena, const char *name);
-
-// Replaces netc_ and NETC_.
-const char *with_prefix(Arena *arena, const char *text, const char *prefix);
 
 #endif

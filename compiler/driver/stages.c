@@ -14,7 +14,7 @@ Project *generate_project(Diagnostics *diagnostics, const Plan *plan, const char
     return NULL;
   const SourceList sources = emit_programs(plan, prefix);
   EACH (source, sources)
-    add_project_text(project, source.name, with_prefix(plan->net->arena, source.text, prefix));
+    add_prefixed_text(project, source.name, source.text);
   add_baking(project, plan, baking);
   take_folder(project, "runtime/core/");
   return project;

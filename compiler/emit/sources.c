@@ -6,7 +6,6 @@
 typedef struct {
   Arena *arena;
   const Plan *plan;
-  const char *prefix;
   Functions functions;
   SourceList files;
 } Emitter;
@@ -17,13 +16,13 @@ static Writer start_file(const Emitter *emitter, const char *contents) {
   return out;
 }
 
-static void include_declarations(const Emitter *emitter, Writer *out) {
-  write_line(out, "#include \"%s_steps.h\"", emitter->prefix);
+static void include_declarations(Writer *out) {
+  write_line(out, "#include \"netc_steps.h\"");
 }
 
 static void add_file(Emitter *emitter, const char *name, const Writer *out) {
   PUSH(emitter->arena, emitter->files,
-       (SourceFile){arena_printf(emitter->arena, "%s_%s", emitter->prefix, name), written(out)});
+       (SourceFile){arena_printf(emitter->arena, "netc_%s", name), written(out)});
 }
 
 static void emit_routine(Emitter *emitter, Writer *out, const Routine *routine, const char *name,
@@ -38,7 +37,7 @@ static void emit_program(Emitter *emitter, netc_program_kind kind) {
   Arena *arena = emitter->arena;
   const ProgramPlan *program = emitter->plan->programs[kind];
   Writer out = start_file(emitter, arena_printf(arena, "The program `%s`", program_name(kind)));
-  include_declarations(emitter, &out);
+  include_declarations(&out);
   if (program->prepare.steps.count > 0)
     emit_routine(emitter, &out, &program->prepare, program_symbol(arena, "prepare", kind), NULL);
   emit_routine(emitter, &out, &program->execute, program_symbol(arena, "execute", kind),
@@ -51,7 +50,7 @@ static void emit_functions(Emitter *emitter) {
   EACH (file, emitter->functions.files) {
     Writer out = start_file(emitter, "Kernels");
     if (!is_cuda)
-      include_declarations(emitter, &out);
+      include_declarations(&out);
     write_line(&out, "#include \"runtime/%s\"", file->header);
     write_text(&out, "%s", written(&file->text));
     add_file(emitter, arena_printf(emitter->arena, "kernels_%d.%s", file_at + 1, is_cuda ? "cu" : "c"), &out);
@@ -74,7 +73,7 @@ static void emit_declarations(Emitter *emitter) {
 
 static void emit_tables(Emitter *emitter) {
   Writer out = start_file(emitter, "The descriptors, tensors and memory");
-  include_declarations(emitter, &out);
+  include_declarations(&out);
   if (emitter->functions.descriptors.length > 0)
     write_text(&out, "\n%s", written(&emitter->functions.descriptors));
   write_tables(&out, emitter->plan);
@@ -83,7 +82,7 @@ static void emit_tables(Emitter *emitter) {
 
 SourceList emit_programs(const Plan *plan, const char *prefix) {
   Arena *arena = plan->net->arena;
-  Emitter emitter = {arena, plan, prefix, start_functions(arena, plan->target, prefix), {0}};
+  Emitter emitter = {arena, plan, start_functions(arena, plan->target, prefix), {0}};
   for (int kind = 0; kind < NETC_PROGRAM_COUNT; kind++)
     if (plan->programs[kind])
       emit_program(&emitter, kind);

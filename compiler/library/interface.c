@@ -16,7 +16,8 @@ typedef struct {
   Arena *arena;
   const Plan *plan;
   const Net *net;
-  const char *prefix, *capitals, *real;
+  const Prefix *prefix;
+  const char *capitals, *real;
   Side inputs, outputs;
   bool trains;
 } Interface;
@@ -27,7 +28,7 @@ static const char *c_type(const Interface *interface, Type type) {
 
 // Fixed text, which names things as the runtime does.
 static void write_prose(Writer *out, const Interface *interface, const char *text) {
-  write_comment(out, "%s", with_prefix(interface->arena, text, interface->prefix));
+  write_comment(out, "%s", with_prefix(interface->prefix, text));
 }
 
 static void write_introduction(Writer *out, const Interface *interface, bool has_baked_weights) {
@@ -108,21 +109,20 @@ static void write_struct(Writer *out, const Interface *interface, const Side *si
   }
   if (side->ports.count == 0)
     write_line(out, "char unused; // the net has no %s", side->name);
-  write_close(out, arena_printf(interface->arena, " %s_%s;\n", interface->prefix, side->name));
+  write_close(out, arena_printf(interface->arena, " %s_%s;\n", interface->prefix->text, side->name));
 }
 
 static const char *predict_signature(const Interface *interface) {
-  return with_prefix(interface->arena,
+  return with_prefix(interface->prefix,
                      "int netc_predict(netc_model *model, int64_t rows, const netc_inputs *inputs, "
-                     "const netc_outputs *outputs)",
-                     interface->prefix);
+                     "const netc_outputs *outputs)");
 }
 
 static const char *train_signature(const Interface *interface) {
   const char *signature = arena_printf(
       interface->arena, "int netc_train_step(netc_model *model, const netc_inputs *inputs, %s *loss)",
       interface->real);
-  return with_prefix(interface->arena, signature, interface->prefix);
+  return with_prefix(interface->prefix, signature);
 }
 
 static void write_declarations(Writer *out, const Interface *interface) {
@@ -187,25 +187,27 @@ static void write_slots(Writer *out, const Side *side) {
 }
 
 static const char *calls_text(const Interface *interface) {
-  const char *prefix = interface->prefix, *capitals = interface->capitals;
+  const Prefix *prefix = interface->prefix;
   Writer out = {.arena = interface->arena};
   write_comment(&out, "The calls of %s.h that know the net's inputs and outputs.", interface->net->name);
   write_line(&out, "#include \"runtime/core/model.h\"\n\n#include \"%s.h\"\n", interface->net->name);
-  write_line(&out, "static const %s_inputs no_inputs = {0};", prefix);
-  write_line(&out, "static const %s_outputs no_outputs = {0};\n", prefix);
+  write_line(&out, "static const %s_inputs no_inputs = {0};", prefix->text);
+  write_line(&out, "static const %s_outputs no_outputs = {0};\n", prefix->text);
   write_open(&out, "%s", predict_signature(interface));
   write_slots(&out, &interface->inputs);
   write_slots(&out, &interface->outputs);
-  write_statement(&out, "return %s_run_rows(model, %s_PREDICT, rows, input_slots, output_slots);", prefix,
-                  capitals);
+  write_statement(&out, "return %s;",
+                  with_prefix(prefix, "netc_run_rows(model, NETC_PREDICT, rows, input_slots, output_slots)"));
   write_close(&out, "");
   if (interface->trains) {
     write_blank_line(&out);
     write_open(&out, "%s", train_signature(interface));
     write_slots(&out, &interface->inputs);
     write_line(&out, "void *const results[] = {loss};");
-    write_statement(&out, "return %s_run_batch(model, %s_TRAIN, %s_description.batch, input_slots, results);",
-                    prefix, capitals, prefix);
+    write_statement(
+        &out, "return %s;",
+        with_prefix(prefix,
+                    "netc_run_batch(model, NETC_TRAIN, netc_description.batch, input_slots, results)"));
     write_close(&out, "");
   }
   return written(&out);
@@ -218,8 +220,8 @@ void add_interface(Project *project, const Plan *plan, bool has_baked_weights) {
       .arena = arena,
       .plan = plan,
       .net = net,
-      .prefix = project->prefix,
-      .capitals = in_capitals(arena, project->prefix),
+      .prefix = &project->prefix,
+      .capitals = project->prefix.capitals,
       .real = plan->target->precision == PRECISION_F64 ? "double" : "float",
       .inputs = {.name = "inputs", .qualifier = "const ", .ports = net->inputs},
       .outputs = {.name = "outputs", .qualifier = "", .ports = net->programs[NETC_PREDICT].results},
@@ -228,7 +230,7 @@ void add_interface(Project *project, const Plan *plan, bool has_baked_weights) {
   Map macros = {0};
   Side *const sides[] = {&interface.inputs, &interface.outputs};
   for (int at = 0; at < COUNT_OF(sides); at++) {
-    sides[at]->members = member_names(arena, sides[at]->ports, project->prefix);
+    sides[at]->members = member_names(arena, sides[at]->ports, project->prefix.text);
     sides[at]->macros = macro_names(arena, sides[at]->ports, &macros);
   }
   add_project_text(project, arena_printf(arena, "%s.h", net->name),

@@ -5,16 +5,15 @@
 #include "library/build_files.h"
 #include "library/folder.h"
 #include "library/interface.h"
-#include "library/names.h"
 
 bool emit_library(Diagnostics *diagnostics, const Plan *plan, Baking baking, const char *folder) {
   const Net *net = plan->net;
-  Project *project = generate_project(diagnostics, plan, library_prefix(net->arena, net->name), baking);
+  Project *project = generate_project(diagnostics, plan, net->name, baking);
   if (!project)
     return false;
   add_interface(project, plan, baking.image != NULL);
-  take_definition(project, "load");
-  take_definition(project, "join"); // there is one only with --mpi
+  take_definition(project, "netc_load");
+  take_definition(project, "netc_join"); // there is one only with --mpi
   take_needed_files(project);
   add_build_files(project, net->name);
   defer_interruptions();

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "driver/project.h"
+#include "driver/prefix.h"
 
 // Of C and C++, and the types that members have.
 static const char keywords[] =
@@ -25,15 +25,8 @@ static const char *const macro_starts[] = {"CHAR_", "DBL_", "EXIT_", "FLT_", "FP
                                            "HUGE_", "M_",   "SEEK_", "SIG_", "__"};
 static const char *const macro_ends[] = {"_MAX", "_MIN"};
 
-// Libraries that have a NAME_create, NAME_destroy, NAME_wait or the like of their own.
-static const char library_families[] = " cnd epoll json memfd mtx omp pthread sem thrd timer timerfd tss ";
-
 static bool is_among(Arena *arena, const char *words, const char *name) {
   return strstr(words, arena_printf(arena, " %s ", name));
-}
-
-const char *library_prefix(Arena *arena, const char *net_name) {
-  return is_among(arena, library_families, net_name) ? arena_printf(arena, "%s_", net_name) : net_name;
 }
 
 static bool is_reserved(Arena *arena, const char *name, const char *prefix) {

@@ -5,9 +5,6 @@
 #include "driver/files.h"
 #include "graph/net.h"
 
-// What every external name of the net's library starts with, before the underscore.
-const char *library_prefix(Arena *arena, const char *net_name);
-
 // The ports' names as the members of a struct.
 TextList member_names(Arena *arena, PortList ports, const char *prefix);
 

@@ -43,7 +43,7 @@ static size_t shared_bytes(void) {
 }
 
 // Allocates a model together with its four lists of pointers.
-static netc_model *allocate_model(void) {
+static netc_model *allocate_with_lists(void) {
   size_t inputs = (size_t)netc_description.input_count, results = 0;
   for (int kind = 0; kind < NETC_PROGRAM_COUNT; kind++)
     if ((size_t)netc_description.programs[kind].result_count > results)
@@ -58,7 +58,7 @@ static netc_model *allocate_model(void) {
   return model;
 }
 
-static int check_options(netc_model *model, const netc_options *options) {
+static int vet_settings(netc_model *model, const netc_options *options) {
   if (options->threads < 0)
     return netc_fail(model, NETC_ERROR_ARGUMENT, "options.threads is negative");
   if (options->steps < 0 || options->steps > INT32_MAX)
@@ -140,7 +140,7 @@ static int start(netc_model *model, const netc_options *options) {
     return netc_fail(model, NETC_ERROR_DEVICE, "%s", obstacle);
   model->device = options->device;
   model->on_host = strcmp(netc_description.target, "cpu") == 0;
-  NETC_TRY(check_options(model, options));
+  NETC_TRY(vet_settings(model, options));
   NETC_TRY(netc_device_open(&model->run, options, model->message));
   NETC_TRY(place_regions(model, options));
   NETC_TRY(start_state(model, options));
@@ -156,7 +156,7 @@ int netc_create(netc_model **model, const netc_options *options) {
   if (!model)
     return NETC_ERROR_ARGUMENT;
   options = options ? options : &defaults;
-  *model = allocate_model();
+  *model = allocate_with_lists();
   int status = *model ? start(*model, options) : NETC_ERROR_MEMORY;
   if (status != NETC_OK) {
     if (options->message)

@@ -75,6 +75,16 @@ test_folder_holds_only_what_is_used() {
   expect_no_text timer/Makefile cudnn
 }
 
+# With these names, some of the runtime's would become those of its own variables, or of the system.
+test_names_that_clash_with_the_runtime() {
+  for name in a f tile check model va netc_demo; do
+    sed "s/net tiny/net $name/" "$here/tiny.net" >$name.net
+    netc emit $name.net -o $name --target cpu
+    expect_text $name/$name.h "int ${name}_predict(${name}_model *model"
+    cc -std=c11 $strict -fsyntax-only $(find $name -name '*.c')
+  done
+}
+
 test_threads_under_the_sanitizer() {
   build_library tiny tiny '' OPENMP= JANSSON= CFLAGS="-O1 -g1 -fsanitize=thread $strict"
   # The sanitizer needs an address layout that is less random than that of recent kernels.
