@@ -57,6 +57,22 @@ static int64_t best_parts(const GemmTask *task, Tiling tiling) {
   return best;
 }
 
+// For few filters. A warpgroup takes 64 columns, or where the sum is long enough to pay for larger parts,
+// more.
+static bool choose_gathered(const GemmTask *task, Gemm *gemm) {
+  enum { MOST_FILTERS = 64, MOST_GROUPS = 5, USUAL_GROUPS = 3, MOST_SLABS = 3, LONG_PART = 1024 };
+  const GemmForm *form = &task->form;
+  int64_t bands = ceil_div(form->columns, 64);
+  bool is_long = target_is_narrow(task->target) &&
+                 form->batches * form->depth >= 1LL * LONG_PART * card_multiprocessors(task->target);
+  int64_t slabs = is_long && bands > MOST_GROUPS ? min64(MOST_SLABS, ceil_div(bands, USUAL_GROUPS)) : 1;
+  int64_t groups = bands <= MOST_GROUPS && (form->rows <= 32 || target_is_narrow(task->target))
+                       ? bands
+                       : min64(bands, USUAL_GROUPS);
+  Tiling tiling = {covering(form->rows, MOST_FILTERS), 64 * groups * slabs, .residents = 1, .slabs = slabs};
+  return form->rows <= MOST_FILTERS && size_gathered(task, tiling, gemm);
+}
+
 // A long sum with few results is cut into parts that fill the card.
 static bool choose_parted(const GemmTask *task, Gemm *gemm) {
   const GemmForm *form = &task->form;
@@ -132,7 +148,7 @@ static bool choose_scheme(const GemmTask *task, const GemmProblem *problem, Gemm
   int64_t small_tiles = count_tiles(form, (Tiling){.rows = 64, .columns = 64});
   if (form->a.across && count_steps(form) >= LONG_STEPS &&
       small_tiles <= 16LL * card_multiprocessors(task->target))
-    return choose_parted(task, gemm);
+    return choose_gathered(task, gemm) || choose_parted(task, gemm);
   return small_tiles <= 2LL * card_multiprocessors(task->target) ? choose_small(task, gemm)
                                                                  : choose_large(task, problem, gemm);
 }

@@ -101,7 +101,7 @@ static FormOperand patches(const netc_convolution *conv, GemmForm *form, bool ac
     return operand;
   form->channels = channels;
   operand.map = map_of_windows(form);
-  form->channels = across ? 0 : channels;
+
   return operand;
 }
 

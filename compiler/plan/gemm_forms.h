@@ -24,7 +24,7 @@ typedef struct {
   FormOperand a, b;
   bool swapped; // whether a is the op's second operand
 
-  // Where a is made of windows.
+  // Where an operand is made of windows: a, or b if they are swapped.
   int64_t channels, images;
   AxisSweep sweeps[3];
   bool looks_back;

@@ -108,14 +108,18 @@ bool size_streamed(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   return give_maps(task, tiling, gemm) && (!tiling.keeps_b || can_keep_b(task, tiling, ring, stages));
 }
 
+static int64_t stretch_pitch(const GemmForm *form) {
+  return 16 * (form->channels * 8 / form->line | 1);
+}
+
 bool size_windowed(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   const GemmForm *form = &task->form;
-  int64_t stretch = form->channels ? form_stretch(form, tiling.rows) : 0;
+  int64_t stretch = form->channels && !form->swapped ? form_stretch(form, tiling.rows) : 0;
   if (!stretch)
     return false;
   int64_t jobs = ceil_div(form->rows, tiling.rows), column_tiles = ceil_div(form->columns, tiling.columns);
   int64_t walkers = count_walkers(task, tiling, jobs, form->batches * column_tiles);
-  int64_t pitch = 16 * (form->channels * 8 / form->line | 1);
+  int64_t pitch = stretch_pitch(form);
   int64_t fixed_bytes = ceil_div(form->depth, form->line) * tile_bytes(form, &form->b, tiling.columns) +
                         tiling.rows * STAGING_BYTES_PER_ROW + pitch;
   int64_t needed = min64(MOST_WINDOW_STAGES, ceil_div(jobs, walkers));
@@ -129,4 +133,27 @@ bool size_windowed(const GemmTask *task, Tiling tiling, Gemm *gemm) {
       arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d", tiling.residents,
                    walkers, form->looks_back ? form_window_reach(form) : 0, stretch, task->settled_b));
   return stages >= min64(needed, 2);
+}
+
+bool size_gathered(const GemmTask *task, Tiling tiling, Gemm *gemm) {
+  enum { PIXELS = 128, WINDOW_BYTES = 8, MOST_TAPS = 32, MOST_GATHERED_STAGES = 4 };
+  const GemmForm *form = &task->form;
+  int64_t stretch = form->channels && form->swapped ? form_stretch(form, PIXELS) : 0;
+  if (!stretch || form->columns / form->channels > MOST_TAPS)
+    return false;
+  int64_t stage_bytes = round_up(PIXELS / form->line * tile_bytes(form, &form->a, tiling.rows) +
+                                     PIXELS * WINDOW_BYTES + 16 + stretch * stretch_pitch(form),
+                                 1024);
+  int64_t stages = min64(MOST_GATHERED_STAGES, room(task, tiling) / stage_bytes),
+          others = count_tiles(form, tiling);
+  int64_t groups = tiling.columns / 64 / tiling.slabs;
+  *gemm = (Gemm){.threads = 128 * groups,
+                 .parts = count_walkers(task, tiling, ceil_div(form->depth, PIXELS), others)};
+  gemm->blocks = gemm->parts * others;
+  gemm->shared_bytes = max64(stages * stage_bytes, 4 * tiling.rows * (tiling.columns + 4));
+  gemm->type = arena_printf(task->arena,
+                            "netc_gathered<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
+                            ", %" PRId64 ">",
+                            form->type, tiling.rows, groups, tiling.slabs, stages, gemm->parts, stretch);
+  return stages >= 2 && gemm->shared_bytes <= room(task, tiling);
 }

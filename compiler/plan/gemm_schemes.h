@@ -16,12 +16,14 @@ typedef struct {
   int64_t rows, columns; // of a tile
   int64_t residents;     // blocks on a multiprocessor
   int64_t splits, parts; // of the depth; 0 stands for 1
+  int64_t slabs;         // of the gathered scheme
   int64_t teams;         // of the streamed scheme
   bool keeps_b, bulk;
 } Tiling;
 
 bool size_tiled(const GemmTask *task, Tiling tiling, Gemm *gemm);
 bool size_windowed(const GemmTask *task, Tiling tiling, Gemm *gemm);
+bool size_gathered(const GemmTask *task, Tiling tiling, Gemm *gemm);
 bool size_streamed(const GemmTask *task, Tiling tiling, Gemm *gemm);
 
 // The tiles that cover the result.

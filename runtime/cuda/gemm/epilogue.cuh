@@ -149,19 +149,19 @@ template <int slabs, int tile_columns, int count> struct netc_warp_epilogue {
   }
 
   // Finishes each band of each slab from `piece` on, which has been started. If `eager`, it starts the next
-  // first.
+  // one first, once the first piece has given up the registers of its sums.
   template <bool eager, int piece = 0, int tiles, class Group, class Start, class Rows>
   __device__ __forceinline__ void finish(const float (*sums)[tiles][4], char *staging, const Group &started,
                                          const Start &start, const Rows &row_of, int first_column,
                                          int columns) {
     constexpr int next = piece + 1;
-    constexpr bool last = next == slabs * tile_columns / width;
-    if constexpr (last || !eager)
+    constexpr bool last = next == slabs * tile_columns / width, overlaps = eager && piece > 0 && !last;
+    if constexpr (!overlaps)
       finish_band<piece / slabs>(sums[piece % slabs], staging, started);
     if constexpr (!last) {
       const auto slab_row_of = [&](int row) { return row_of(next % slabs * 64 + row); };
       const Group following = start_band(start, slab_row_of, first_column + next / slabs * width, columns);
-      if constexpr (eager)
+      if constexpr (overlaps)
         finish_band<piece / slabs>(sums[piece % slabs], staging, started);
       finish<eager, next>(sums, staging, following, start, row_of, first_column, columns);
     }

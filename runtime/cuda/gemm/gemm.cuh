@@ -3,6 +3,7 @@
 #ifndef NETC_CUDA_GEMM_GEMM_CUH
 #define NETC_CUDA_GEMM_GEMM_CUH
 
+#include "gathered.cuh"
 #include "streamed.cuh"
 #include "tiled.cuh"
 #include "windowed.cuh"

@@ -1,12 +1,13 @@
 // The scheme for convolutions whose filters fit in shared memory, and for their data gradients.
 //
-// The pixels under a tile's windows lie within one stretch of memory. A block copies that stretch once, and
-// its warps gather each tap's pixels from it, or zeros where the window overhangs.
+// A block copies the stretch of pixels under a tile's windows once. Its warps gather each tap's pixels from
+// it, or zeros where the window overhangs.
 #ifndef NETC_CUDA_GEMM_WINDOWED_CUH
 #define NETC_CUDA_GEMM_WINDOWED_CUH
 
 #include "epilogue.cuh"
 #include "multiply.cuh"
+#include "stretch.cuh"
 
 template <class Problem_, int tile_rows_, int tile_columns_, int stages_,
           int residents_, // blocks that are to fit one multiprocessor
@@ -19,9 +20,10 @@ struct netc_windowed {
   using Windowed = netc_windowed;
   using Problem = Problem_;
   using Patches = typename Problem::A;
+  using Stretch = netc_stretch<Patches, behind_, stretch_>;
   static constexpr int tile_rows = tile_rows_, tile_columns = tile_columns_, threads = 2 * tile_rows;
   static constexpr int stages = stages_, residents = residents_, walkers = walkers_;
-  static constexpr int behind = behind_, stretch = stretch_;
+
   static constexpr bool settled_b = settled_b_;
 
   using FetcherB = netc_fetcher<typename Problem::B, tile_columns, threads>;
@@ -31,49 +33,39 @@ struct netc_windowed {
   static constexpr int column_tiles = netc_ceil_div(Problem::columns, tile_columns);
   static constexpr int steps = netc_ceil_div(Problem::depth, NETC_LINE);
   static constexpr int slices = netc_ceil_div(Problem::depth, 2 * NETC_RUN);
-  static constexpr int channels = Patches::channels, runs = channels / NETC_RUN;
-  static constexpr int pitch = 16 * (runs | 1); // an odd number of runs puts neighbours in different banks
+  static constexpr int runs = Stretch::runs;
 
   static constexpr int staging_at = steps * B::bytes;
   static constexpr int zeros_at = staging_at + threads / NETC_WARP * NETC_WARP_STAGING_BYTES;
-  static constexpr int stages_at = zeros_at + pitch;
+  static constexpr int stages_at = zeros_at + Stretch::pitch;
 
   static constexpr int sum_parts = Problem::batches * walkers, blocks = sum_parts * column_tiles;
-  static constexpr int shared_bytes = stages_at + stages * stretch * pitch;
+  static constexpr int shared_bytes = stages_at + stages * Stretch::bytes;
 
   static_assert(walkers <= jobs && (stages > 1 || walkers == jobs));
 
-  NETC_DEVICE int first_pixel(int batch, int job) {
-    return Patches::line(batch, job * tile_rows).offset / channels - behind;
-  }
   NETC_DEVICE char *stage(int number) {
-    return netc_dynamic_shared() + stages_at + number * stretch * pitch;
+    return netc_dynamic_shared() + stages_at + number * Stretch::bytes;
   }
 
   NETC_DEVICE void fetch(const netc_narrow *pixels, int batch, int job, int into) {
-    if (job < jobs) {
-      const int first = first_pixel(batch, job) * runs;
-      NETC_UNROLL for (int pass = 0; pass < netc_ceil_div(stretch * runs, threads); pass++) {
-        const unsigned run = pass * threads + threadIdx.x;
-        if (run < stretch * runs)
-          netc_copy_soon(stage(into) + run / runs * pitch + run % runs * 16,
-                         pixels + int(first + run) * NETC_RUN, first + run < Patches::pixels * runs);
-      }
-    }
+    if (job < jobs)
+      Stretch::template fetch<threads>(stage(into), pixels, Stretch::first_pixel(batch, job * tile_rows));
     netc_close_copy_group();
   }
 
   // Where a run of the depth lies for the window that starts at `window`, in bytes.
   NETC_DEVICE int locate(int batch, netc_spot line, int window, int run) {
-    const netc_spot tap = Patches::place(batch, run / runs * channels);
-    return (Patches::holds(line, tap) ? window + tap.offset / channels * pitch : zeros_at) + run % runs * 16;
+    const netc_spot tap = Patches::place(batch, run / runs * Patches::channels);
+    return (Patches::holds(line, tap) ? window + Stretch::bytes_to(tap) : zeros_at) + run % runs * 16;
   }
 
   template <int tiles> NETC_DEVICE void multiply(float (&sums)[tiles][4], int batch, int job, int from) {
     const char *shared = netc_dynamic_shared();
     const int lane = threadIdx.x % NETC_WARP, second = lane / 16;
     const netc_spot line = Patches::line(batch, job * tile_rows + threadIdx.x / NETC_WARP * 16 + lane % 16);
-    const int window = stage(from) - shared + (line.offset / channels - first_pixel(batch, job)) * pitch;
+    const int window = stage(from) - shared + Stretch::bytes_to(line) -
+                       Stretch::first_pixel(batch, job * tile_rows) * Stretch::pitch;
     netc_repeat<steps>([&](auto step) {
       constexpr int first = decltype(step)::value * NETC_SLICES;
       uint4 rows[netc_least(NETC_SLICES, slices - first)];
