@@ -6,11 +6,11 @@
 #include "driver/files.h"
 
 // What the system's headers declare, and a prefixed name could be.
-static const char *const system_names[] = {
-    "F_OK",           "R_OK",           "W_OK",           "X_OK",        "Z_OK",         "atomic_load",
-    "cnd_destroy",    "epoll_create",   "eventfd_create", "json_load",   "memfd_create", "mtx_destroy",
-    "pthread_create", "pthread_join",   "sem_destroy",    "thrd_create", "thrd_error",   "thrd_join",
-    "timer_create",   "timerfd_create", "tss_create"};
+static const char system_names[] =
+    "F_OK R_OK W_OK X_OK CHAR_MAX CHAR_MIN INT_MAX INT_MIN LINE_MAX LONG_MAX LONG_MIN NAME_MAX PATH_MAX "
+    "RAND_MAX "
+    "SIZE_MAX atomic_load cnd_destroy epoll_create json_type memfd_create mtx_destroy pthread_create "
+    "pthread_join sem_destroy thrd_create thrd_error thrd_join timer_create timerfd_create tss_create ";
 
 const char *in_capitals(Arena *arena, const char *name) {
   char *capitals = arena_printf(arena, "%s", name);
@@ -28,8 +28,8 @@ size_t word_length(const char *text) {
 
 Prefix make_prefix(Arena *arena, const char *text) {
   Prefix prefix = {.arena = arena, .text = text, .capitals = in_capitals(arena, text)};
-  for (int at = 0; at < COUNT_OF(system_names); at++)
-    *map_text_slot(arena, &prefix.clashes, system_names[at]) = arena;
+  for (const char *name = system_names; *name; name += word_length(name) + 1)
+    *map_slot(arena, &prefix.clashes, name, word_length(name)) = arena;
   return prefix;
 }
 
