@@ -6,7 +6,7 @@
 #include "onnx/node.h"
 #include "onnx/pieces.h"
 
-enum { MAX_COMPUTED = 128, LONGEST_SYMBOLIC = 500 };
+enum { MAX_COMPUTED = 128 };
 
 typedef enum {
   ADD,
@@ -51,6 +51,13 @@ static const struct {
     [POW] = {"pow", BINDS_AS_NAME},
 };
 
+static Sign sign_spelled(const char *spelling) {
+  Sign sign = ADD;
+  while (strcmp(signs[sign].text, spelling) != 0)
+    sign++;
+  return sign;
+}
+
 static double compute_sign(Sign sign, double a, double b) {
   switch (sign) {
   case ADD: return a + b;
@@ -77,8 +84,8 @@ static Number combine_numbers(Importer *in, Sign sign, Number a, Number b) {
   Arena *arena = in->arena;
   double value = compute_sign(sign, a.value, b.value);
   // Exporters test sizes against -1, which none can be.
-  bool is_settled = sign == EQ && (same_number(a, b) || (is_exactly(a, -1) && b.value > 0) ||
-                                   (is_exactly(b, -1) && a.value > 0));
+  bool is_settled = sign == EQ && (same_number(a, b) || (is_exactly(a, -1) && is_never_negative(b)) ||
+                                   (is_exactly(b, -1) && is_never_negative(a)));
   if ((!a.product && !b.product) || is_settled)
     return constant(value);
   switch (sign) {
@@ -91,15 +98,19 @@ static Number combine_numbers(Importer *in, Sign sign, Number a, Number b) {
   if (sign >= MINIMUM)
     return symbolic(arena, value,
                     TEXT(in, "%s(%s, %s)", signs[sign].text, number_text(arena, a), number_text(arena, b)));
-  return symbolic(
-      arena, value,
-      TEXT(in, "(%s %s %s)", number_operand(arena, a), signs[sign].text, number_operand(arena, b)));
+  return symbolic(arena, value,
+                  TEXT(in, "%s(%s %s %s)", sign >= EQ ? "int" : "", number_operand(arena, a),
+                       signs[sign].text, number_operand(arena, b)));
+}
+
+Number computed(Importer *in, Number a, const char *spelling, Number b) {
+  return combine_numbers(in, sign_spelled(spelling), a, b);
 }
 
 const Number *foldable(Importer *in, Tensor *x) {
   const Number *elements = x->has_weights ? NULL : elements_of(in, x, MAX_COMPUTED);
   for (int64_t at = 0; elements && at < element_count(x); at++)
-    if (elements[at].product && strlen(number_text(in->arena, elements[at])) > LONGEST_SYMBOLIC)
+    if (is_unwieldy(elements[at]))
       return NULL;
   return elements;
 }
@@ -149,10 +160,16 @@ static Tensor *spell_operator(Importer *in, Tensor *a, Sign sign, Tensor *b) {
                      (Term){.kind = TERM_EXPRESSION, .text = text, .precedence = precedence});
 }
 
+// The language would wrap such a number, where ONNX computes in 64 bits.
+static void refuse_wide_integers(Importer *in, Tensor *x) {
+  const Number *elements = is_float_type(x->type) ? NULL : foldable(in, x);
+  for (int64_t at = 0; elements && at < element_count(x); at++)
+    if (elements[at].value < INT32_MIN || elements[at].value > INT32_MAX)
+      refuse(in, "%.0f does not fit in the 32 bits that integers have at run time", elements[at].value);
+}
+
 Tensor *combined(Importer *in, Tensor *a, const char *spelling, Tensor *b) {
-  Sign sign = ADD;
-  while (strcmp(signs[sign].text, spelling) != 0)
-    sign++;
+  Sign sign = sign_spelled(spelling);
   if (a->type != b->type && sign != POW)
     refuse(in, "the operands' types differ: %s and %s", data_type_name(a->type), data_type_name(b->type));
   Tensor *result =
@@ -163,6 +180,8 @@ Tensor *combined(Importer *in, Tensor *a, const char *spelling, Tensor *b) {
   Number *elements = left && right ? room_for_elements(in, result) : NULL;
   for (int64_t at = 0; elements && at < element_count(result); at++)
     elements[at] = rounded_to(in, result->type, combine_numbers(in, sign, left[at], right[at]));
+  if (!elements)
+    refuse_wide_integers(in, foldable(in, a) ? a : b);
   result->elements = elements;
   return result;
 }

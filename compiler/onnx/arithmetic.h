@@ -6,6 +6,7 @@
 
 // `spelling` is a binary operator of the language, or "minimum", "maximum" or "pow".
 Tensor *combined(Importer *in, Tensor *a, const char *spelling, Tensor *b);
+Number computed(Importer *in, Number a, const char *spelling, Number b);
 Tensor *scaled(Importer *in, Tensor *x, double factor);
 
 // function(a, b), or function(a, b, c), on operands that are broadcast. The result has the type of b.

@@ -14,12 +14,27 @@ static const Net *compile_text(Arena *arena, Diagnostics *diagnostics, const cha
   return build_programs(arena, diagnostics, &options, &(Target){0});
 }
 
+static bool weights_fit(Arena *arena, Diagnostics *diagnostics, const Net *net, const SavedWeights *weights) {
+  Map arrays = {0};
+  EACH (weight, *weights)
+    *map_text_slot(arena, &arrays, weight.name) = &weights->items[weight_at].array;
+  EACH (state, net->states) {
+    const netc_array *array = map_find_text(&arrays, state->name);
+    bool fits = array && array->rank == state->shape.rank &&
+                memcmp(array->shape, state->shape.dims, (size_t)array->rank * sizeof *array->shape) == 0;
+    if (state->role == ROLE_WEIGHT && !fits)
+      return REFUSE(diagnostics, "the weight `%s` does not have the shape %s that its layer needs",
+                    state->name, shape_text(arena, state->shape));
+  }
+  return true;
+}
+
 // The importer and the language each work out types and shapes, and so check one another.
 static bool is_valid(Arena *arena, Diagnostics *diagnostics, const Translation *translation) {
   if (strlen(translation->text) > MAX_SOURCE_BYTES)
     return REFUSE(diagnostics, "the net's text would be over %d MiB", MAX_SOURCE_BYTES >> 20);
   const Net *net = compile_text(arena, diagnostics, translation->text, 0);
-  if (!net)
+  if (!net || !weights_fit(arena, diagnostics, net, &translation->weights))
     return false;
   EACH (port, net->programs[NETC_PREDICT].results) {
     const Tensor *expected = translation->outputs.items[port_at];

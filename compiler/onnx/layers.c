@@ -71,11 +71,10 @@ static bool may_own(Importer *in, const Tensor *weight, const Tensor *bias) {
   return weight->uses <= 1 && (prefix || is_made_up(weight->name)) && bias_fits;
 }
 
-// What a layer reads is trained, whatever it is called.
-static const char *refer_to_weight(Importer *in, Tensor *x) {
+Tensor *as_trained(Tensor *x) {
   if (x->stored.bytes && !x->term)
     x->is_weight = x->has_weights = true;
-  return refer(in, x);
+  return x;
 }
 
 Tensor *weighted_layer(Importer *in, const Layer *layer, Tensor *weight, Tensor *bias, bool has_bias) {
@@ -88,9 +87,9 @@ Tensor *weighted_layer(Importer *in, const Layer *layer, Tensor *weight, Tensor 
     return owner;
   if (bias && bias->name && ends_with(bias->name, "bias") && is_made_up(weight->name) && weight->stored.bytes)
     weight->name = TEXT(in, "%.*sweight", (int)(strlen(bias->name) - strlen("bias")), bias->name);
-  const char *arguments = with_argument(in, plain.arguments, "weight=%s", refer_to_weight(in, weight));
+  const char *arguments = with_argument(in, plain.arguments, "weight=%s", refer(in, as_trained(weight)));
   if (bias)
-    arguments = with_argument(in, arguments, "bias=%s", refer_to_weight(in, bias));
+    arguments = with_argument(in, arguments, "bias=%s", refer(in, as_trained(bias)));
   return retyped(in, call_tensor(in, layer->shape, layer->function, layer->x, arguments), weight->type);
 }
 
@@ -98,10 +97,8 @@ Tensor *weighted_layer(Importer *in, const Layer *layer, Tensor *weight, Tensor 
 static Tensor *as_dense_weight(Importer *in, Tensor *matrix, const Tensor *bias) {
   bool may_turn =
       matrix->stored.bytes && matrix->uses <= 1 && (is_made_up(matrix->name) || may_own(in, matrix, bias));
-  if (!may_turn) {
-    refer_to_weight(in, matrix);
-    return with_last_swapped(in, matrix);
-  }
+  if (!may_turn)
+    return with_last_swapped(in, as_trained(matrix));
   Tensor *turned = retyped(in, matrix, matrix->type);
   for (int axis = 0; axis < 2; axis++) {
     turned->shape.at[axis] = matrix->shape.at[1 - axis];

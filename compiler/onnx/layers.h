@@ -10,6 +10,9 @@ bool is_made_up(const char *name);
 // A layer's name from its node's: "/layer1/layer1.0/conv1/Conv" gives "layer1.0.conv1". Else `otherwise`.
 const char *name_from_node(Arena *arena, const Onnx__NodeProto *node, const char *otherwise);
 
+// Marks a stored tensor as a weight to train, whatever it is called, and returns it.
+Tensor *as_trained(Tensor *x);
+
 typedef struct {
   const char *leaf;
   Tensor *tensor; // NULL for one that the layer lacks

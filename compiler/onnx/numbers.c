@@ -46,6 +46,22 @@ bool same_number(Number a, Number b) {
   return factor_of(a) == factor_of(b) && same_atoms(a, b);
 }
 
+// Sizes are positive, so only a minus sign leads below zero.
+bool is_never_negative(Number number) {
+  for (int at = 0; at < atom_count(number); at++)
+    if (strchr(number.product->atoms[at], '-'))
+      return false;
+  return number.value >= 0 && factor_of(number) >= 0;
+}
+
+bool is_unwieldy(Number number) {
+  enum { LONGEST_TEXT = 2000 };
+  size_t length = 0;
+  for (int at = 0; at < atom_count(number); at++)
+    length += strlen(number.product->atoms[at]);
+  return length > LONGEST_TEXT;
+}
+
 static int compare_atoms(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }

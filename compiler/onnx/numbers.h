@@ -29,6 +29,8 @@ Number symbolic(Arena *arena, double value, const char *expression);
 
 int64_t integer_of(Number number); // it saturates
 bool same_number(Number a, Number b);
+bool is_never_negative(Number number); // whatever the symbols are
+bool is_unwieldy(Number number);       // whether its text is too long to go on computing with
 
 Number number_sum(Arena *arena, Number a, Number b);
 Number number_difference(Arena *arena, Number a, Number b);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "onnx/arithmetic.h"
+#include "onnx/layers.h"
 #include "onnx/operators.h"
 #include "onnx/views.h"
 
@@ -73,10 +74,10 @@ static Tensor *translate_arithmetic(Importer *in) {
   return wrapped_to_type(in, translate_operator(in));
 }
 
-static bool is_never_negative(Importer *in, Tensor *x) {
+static bool has_no_negatives(Importer *in, Tensor *x) {
   const Number *elements = foldable(in, x);
   for (int64_t at = 0; elements && at < element_count(x); at++)
-    if (elements[at].value < 0)
+    if (!is_never_negative(elements[at]))
       return false;
   return elements || x->type == DATA(UINT8);
 }
@@ -86,15 +87,17 @@ static Tensor *translate_div(Importer *in) {
   Tensor *a = input(in, 0), *b = second_operand(in);
   if (is_float_type(a->type))
     return combined(in, a, "/", b);
-  if (is_never_negative(in, a) && is_never_negative(in, b))
+  if (has_no_negatives(in, a) && has_no_negatives(in, b))
     return combined(in, a, "//", b);
+  if (foldable(in, a) && foldable(in, b))
+    return mapped(in, combined(in, a, "/", b), a->type, "int", trunc);
   return wrapped_to_type(in, broadcast_call(in, "divide_truncating", a, b, NULL));
 }
 
 static Tensor *translate_mod(Importer *in) {
   Tensor *a = input(in, 0), *b = input(in, 1);
   bool follows_divisor = !int_attribute(in, "fmod", 0);
-  if (follows_divisor || (is_never_negative(in, a) && is_never_negative(in, b)))
+  if (follows_divisor || (has_no_negatives(in, a) && has_no_negatives(in, b)))
     return combined(in, a, "%", b);
   return broadcast_call(in, "fmod", a, b, NULL);
 }
@@ -171,7 +174,7 @@ static Tensor *translate_leaky_relu(Importer *in) {
 }
 
 static Tensor *translate_prelu(Importer *in) {
-  Tensor *x = input(in, 0), *slope = input(in, 1);
+  Tensor *x = input(in, 0), *slope = as_trained(input(in, 1));
   return broadcast_call(in, "prelu", x,
                         in->model->opset < 7 && slope->shape.rank == 1 ? lined_up(in, x, slope, 1) : slope,
                         NULL);

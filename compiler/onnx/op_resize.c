@@ -1,6 +1,7 @@
 // Resize and Upsample. The source of each cell is worked out in integers, so that ties round as they should.
 #include <math.h>
 
+#include "onnx/arithmetic.h"
 #include "onnx/operators.h"
 
 // How one axis is resized: by the scale `over / under`, to `count` cells.
@@ -57,25 +58,26 @@ static bool rounds_by(Importer *in, const char *mode) {
   return attribute_is(in, "nearest_mode", in->model->opset < 11 ? "floor" : "round_prefer_floor", mode);
 }
 
+// Two of the modes take a lone cell from the start of the axis.
 static Sources sources_of(Importer *in, Number size, Stretch stretch) {
   Arena *arena = in->arena;
   const Number zero = constant(0), one = constant(1), two = constant(2);
   if (transforms_by(in, "asymmetric"))
     return (Sources){stretch.under, zero, stretch.over};
-  if (stretch.count.value == 1 &&
-      (transforms_by(in, "align_corners") || transforms_by(in, "pytorch_half_pixel")))
-    return (Sources){zero, zero, one};
-  if (!transforms_by(in, "align_corners"))
-    return (Sources){number_product(arena, two, stretch.under),
-                     transforms_by(in, "tf_half_pixel_for_nn")
-                         ? stretch.under
-                         : number_difference(arena, stretch.under, stretch.over),
-                     number_product(arena, two, stretch.over)};
-  if (size.value * stretch.over.value != stretch.count.value * stretch.under.value)
-    refuse(
-        in,
-        "`align_corners` with a scale that gives no whole size is not supported, as runtimes disagree on it");
-  return (Sources){number_difference(arena, size, one), zero, number_difference(arena, stretch.count, one)};
+  if (transforms_by(in, "align_corners")) {
+    if (!same_number(number_product(arena, size, stretch.over),
+                     number_product(arena, stretch.count, stretch.under)))
+      refuse(in, "`align_corners` with a scale that may give no whole size is not supported, as runtimes "
+                 "disagree on it");
+    return (Sources){number_difference(arena, size, one), zero,
+                     computed(in, number_difference(arena, stretch.count, one), "maximum", one)};
+  }
+  Number start = number_difference(arena, stretch.under,
+                                   transforms_by(in, "tf_half_pixel_for_nn") ? zero : stretch.over);
+  if (transforms_by(in, "pytorch_half_pixel"))
+    start = number_product(arena, start, computed(in, stretch.count, ">", one));
+  return (Sources){number_product(arena, two, stretch.under), start,
+                   number_product(arena, two, stretch.over)};
 }
 
 // Moves the sources so that rounding down gives what `nearest_mode` asks for.

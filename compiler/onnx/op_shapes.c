@@ -12,14 +12,10 @@ static Tensor *translate_identity(Importer *in) {
 }
 
 // Where the batch was a fixed number when a shape was exported, finds the axis that holds it.
-static Sizes with_batch_restored(Importer *in, const Tensor *x, Sizes shape) {
-  Number rest;
-  int holder = 0;
-  while (holder < x->shape.rank && !divide_exactly(in->arena, x->shape.at[holder], in->batch, &rest))
-    holder++;
-  if (holder == x->shape.rank || !are_constant(shape))
+static Sizes with_batch_restored(Importer *in, Tensor *x, Sizes shape) {
+  double rows = in->batch.value, before = runs_through(in, x, in->batch);
+  if (before == 0 || !are_constant(shape))
     return shape;
-  double rows = in->batch.value, before = sizes_product(in->arena, x->shape, 0, holder).value;
   int best = -1;
   for (int axis = 0; axis < shape.rank; axis++) {
     double size = shape.at[axis].value, start = sizes_product(in->arena, shape, 0, axis).value;

@@ -62,11 +62,6 @@ static Number divided_up(Importer *in, Number a, Number b) {
   return number_quotient(in->arena, plus(in, a, b.value - 1), b);
 }
 
-static Number at_least_zero(Importer *in, Number a) {
-  return *foldable(in, combined(in, scalar_tensor(in, DATA(INT64), a), "maximum",
-                                scalar_tensor(in, DATA(INT64), constant(0))));
-}
-
 // By how much `count` windows run past the end of the axis, where nothing comes before it.
 static Number overhang(Importer *in, const Windows *windows, int axis, Number count) {
   Number covered = plus(in, number_product(in->arena, count, windows->stride.at[axis]),
@@ -95,7 +90,8 @@ static Sizes count_windows(Importer *in, Windows *windows, bool rounds_up) {
     Number size = shape.at[axis], stride = windows->stride.at[axis];
     if (pads_to_same(in)) {
       shape.at[axis] = divided_up(in, size, stride);
-      share_padding(in, windows, axis, at_least_zero(in, overhang(in, windows, axis, shape.at[axis])));
+      share_padding(in, windows, axis,
+                    computed(in, overhang(in, windows, axis, shape.at[axis]), "maximum", constant(0)));
       continue;
     }
     double before = windows->before.at[axis].value;

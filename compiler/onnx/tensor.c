@@ -24,6 +24,8 @@ Sizes checked_sizes(Importer *in, Sizes shape) {
   for (int axis = 0; axis < shape.rank; axis++) {
     double size = shape.at[axis].value;
     count *= fmax(size, 1);
+    if (is_unwieldy(shape.at[axis]))
+      refuse(in, "a size is too complex a function of the symbolic sizes");
     if (!(size >= 0) || size != floor(size) || count > INT32_MAX)
       refuse(in, "it would give a tensor of shape %s, which is impossible or too large",
              shape_text(in->arena, default_shape(shape)));

@@ -92,6 +92,8 @@ static const char *hint_for(Arena *arena, const Onnx__NodeProto *node) {
 // Returns false where an input is spoilt.
 static bool start_node(Walk *walk, const Onnx__NodeProto *node) {
   Importer *in = &walk->in;
+  if (in->model->opset < 1)
+    refuse(in, "the model names no opset for it, so the file is corrupt");
   if (node->n_input > (size_t)in->row->inputs || node->n_output == 0)
     refuse(in, "it has %zu inputs and %zu outputs, which is not supported", node->n_input, node->n_output);
   in->inputs = NEW_ARRAY(in->arena, Tensor *, node->n_input);

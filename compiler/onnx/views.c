@@ -46,6 +46,16 @@ static View view_of(Tensor *x) {
   return x->view ? *x->view : own_view(x);
 }
 
+double runs_through(Importer *in, Tensor *x, Number size) {
+  View view = view_of(x);
+  double runs = 1;
+  Number rest;
+  for (int at = 0; at < view.count; runs *= view.factors[at++].size.value)
+    if (divide_exactly(in->arena, view.factors[at].size, size, &rest))
+      return runs;
+  return 0;
+}
+
 static void split_factor(View *view, int at, Number first, Number second) {
   int place = view->factors[at].place;
   for (int other = view->count++ - 1; other >= 0; other--) {

@@ -10,6 +10,10 @@ Tensor *with_last_swapped(Importer *in, Tensor *x);
 Tensor *unsqueezed(Importer *in, Tensor *x, int axis);
 Tensor *squeezed(Importer *in, Tensor *x, Axes axes);
 
+// How many times x runs through all the values of a symbolic size, in row-major order; or 0 where it lacks
+// it.
+double runs_through(Importer *in, Tensor *x, Number size);
+
 #define TRANSPOSED(in, x, ...) transposed(in, x, (const int[MAX_SOURCE_RANK]){__VA_ARGS__})
 
 // A tensor as it is before it is transposed. An operation along one axis that is done here, and then

@@ -26,7 +26,7 @@ static const char *line_of(Arena *arena, Span span) {
     return "";
   const char *text = span.source->text;
   int begin = span.begin;
-  while (begin > 0 && text[begin - 1] != '\n' && span.begin - begin < 4 * LONGEST_LINE)
+  while (begin > 0 && !strchr("\r\n", text[begin - 1]) && span.begin - begin < 4 * LONGEST_LINE)
     begin--;
   while (text[begin] == ' ' || text[begin] == '\t' || continues_character(text[begin]))
     begin++;

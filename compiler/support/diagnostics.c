@@ -33,7 +33,7 @@ static void write_printable(Writer *writer, const char *text, size_t length) {
 
 static const char *line_start(Span span) {
   const char *start = span.source->text + span.begin;
-  while (start > span.source->text && start[-1] != '\n')
+  while (start > span.source->text && start[-1] != '\n' && start[-1] != '\r')
     start--;
   return start;
 }
