@@ -43,6 +43,8 @@ static void descend(Tracer *tracer, Span span) {
   spend(tracer, span, 1);
   if (++tracer->nesting > MAX_NESTING)
     abort_trace(tracer, span, "expressions and calls are nested over %d deep", MAX_NESTING);
+  if ((uintptr_t)__builtin_frame_address(0) < tracer->stack_limit)
+    abort_trace(tracer, span, "expressions and calls are nested over what the stack holds (see `ulimit -s`)");
 }
 
 static Value evaluate_list(Tracer *tracer, const Syntax *list) {

@@ -1,6 +1,7 @@
 #include "front/front.h"
 
 #include <math.h>
+#include <sys/resource.h>
 
 #include "front/builtins.h"
 #include "front/evaluate.h"
@@ -49,6 +50,13 @@ static bool run_net(Tracer *tracer, Compilation *compilation) {
   return true;
 }
 
+// A quarter of the stack is left for the callers, and for the operation at the deepest level.
+static uintptr_t find_stack_limit(void) {
+  uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+  struct rlimit stack;
+  return getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur < here ? here - stack.rlim_cur / 4 * 3 : 0;
+}
+
 static bool trace_net(Compilation *compilation, bool training, Trace *trace) {
   Arena *arena = compilation->net->arena;
   trace->graph = graph_create(arena);
@@ -60,7 +68,8 @@ static bool trace_net(Compilation *compilation, bool training, Trace *trace) {
                      .graph = trace->graph,
                      .training = training,
                      .definitions = compilation->module.definitions,
-                     .scope = {.arena = arena}};
+                     .scope = {.arena = arena},
+                     .stack_limit = find_stack_limit()};
   return run_net(tracer, compilation);
 }
 

@@ -47,6 +47,7 @@ typedef struct Tracer {
   Map blamed; // the places that already have an error
   int failure_count, nesting;
   int64_t calls, turns, work;
+  uintptr_t stack_limit; // the lowest address that nesting may reach
 } Tracer;
 
 // Reports an error with the calls that led to it, and abandons the statement. Later statements still run.

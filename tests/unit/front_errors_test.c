@@ -167,6 +167,8 @@ TEST(front_errors, what_passes_a_limit_is_refused) {
       {"y = image[none, none, none, none, none]", "at most 8 axes"},
   };
   expect_faults(faults, COUNT_OF(faults));
+  expect_error(sample_net("block f(l) { return l[l[l[l[l[l[l[l[l[abs(abs(f(l)))]]]]]]]]] }", "y = f(x)"), 1,
+               "nested over");
   expect_error(sample_net("block f(x) { return f(x) }", "y = f(x)"), 1, "nested over 1000 deep");
   expect_error(sample_net("block f(s) { return s + s }", "y = \"a\" |> for i in 0..99 { f }"), 1,
                "at most 4096 bytes");
