@@ -120,9 +120,17 @@ static const Scalar *start_of_pack(const Evaluator *evaluator, const Scalar *ind
   return !is_cuda || index_is_multiple(start, evaluator->sweep.lanes) ? start : NULL;
 }
 
+// A vector that the loop does not move along needs no guard, and is then read once, before the loop.
+static bool is_safe_anywhere(const Evaluator *evaluator, const Buffer *buffer, const Scalar *index) {
+  return !scalar_varies(index, VARIABLE_LOOP) && !scalar_varies(index, VARIABLE_DATA) && index->least >= 0 &&
+         index->most < buffer->bytes / storage_bytes(buffer->storage, evaluator->routine->target);
+}
+
 static const Scalar *load(const Evaluator *evaluator, Buffer *buffer, Type type, const Scalar *index,
                           const Scalar *guard) {
   Scalars *scalars = evaluator->scalars;
+  if (is_safe_anywhere(evaluator, buffer, index))
+    guard = scalar_constant(scalars, TYPE_BOOL, 1);
   const Scalar *start = start_of_pack(evaluator, index, guard);
   Scalar wanted = {.kind = start ? SCALAR_PACK : SCALAR_LOAD, .type = type, .buffer = buffer};
   const Scalar *loaded = read_from(scalars, wanted, start ? as_address(evaluator, start) : index, guard);

@@ -81,9 +81,9 @@ static void shape_columns(Grid *grid, int64_t columns, int64_t lanes) {
   } else {
     int64_t widest = max64(WARP, BLOCK_COLUMNS / lanes);
     grid->width = best_width(columns, widest) ? best_width(columns, widest) : WARP;
-    while (grid->width % 2 == 0 && grid->width * lanes > 8 && grid->part_length * grid->width > THREADS &&
+    while (grid->width > 1 && grid->width * lanes > 8 && grid->part_length * grid->width > THREADS &&
            ceil_div(columns, grid->width) * grid->parts < PROCESSORS)
-      grid->width /= 2;
+      grid->width = power_of_two_from(grid->width) / 2;
     grid->height = THREADS / grid->width;
   }
   grid->blocks = ceil_div(columns, grid->width) * grid->parts;
