@@ -16,6 +16,8 @@ static Graph *optimize_graph(Graph *graph, const Target *target) {
   if (!target->unoptimized)
     graph = run_pass(graph, shrink_pool_gradients, target);
   graph = run_pass(graph, expand_reductions, target);
+  if (!target->unoptimized)
+    graph = graph_supersede(graph, recompute_activations(graph, target));
   if (!target->unoptimized && target->device == DEVICE_CUDA)
     graph = run_pass(run_pass(graph, fit_tensor_cores, target), carry_padding, target);
   return target->mpi ? bucket_sums(graph, target) : graph;

@@ -16,6 +16,9 @@ Graph *bucket_sums(const Graph *graph, const Target *target);
 // Merges chains of scales and shifts by vectors, such as a batchnorm's and its gradient's.
 Graph *fold_affine(const Graph *graph, const Target *target);
 
+// Has the backward pass write very large activations again, so that they need not be kept.
+Graph *recompute_activations(const Graph *graph, const Target *target);
+
 // Whether it is what a product or convolution gives, if only with a bias.
 bool comes_from_product(const Node *x);
 
