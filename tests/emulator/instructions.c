@@ -141,28 +141,36 @@ LOADS(load_2_transposed, 2, true)
 LOADS(load_4_transposed, 4, true)
 
 // The operands are 4 results, 4 words of a[16, 8 words], 2 of b[8 words, 8] and 4 sums to start from.
-static inline void multiply(uint64_t *v, double (*product)(uint64_t, uint64_t)) {
+// `widen` gives the two numbers in a word.
+__attribute__((always_inline)) static inline void multiply(uint64_t *v,
+                                                           float (*widen)(uint64_t word, int half)) {
+  typedef float Four __attribute__((vector_size(16), aligned(8), may_alias));
+  enum { UPPER_ROW, LOWER_ROW, COLUMN };
+#define FOUR(first, second)                                                                                  \
+  { widen(v[first], 0), widen(v[first], 1), widen(v[second], 0), widen(v[second], 1) }
+  const Four own[] = {[UPPER_ROW] = FOUR(4, 6), [LOWER_ROW] = FOUR(5, 7), [COLUMN] = FOUR(8, 9)};
+  EmulatorOffer offer;
+  memcpy(&offer, own, sizeof own);
   const int group = emulator_place.lane / 4, pair = emulator_place.lane % 4 * 2;
-  const EmulatorOffer *lanes = emulator_sync_warp(~0U, (EmulatorOffer){{v[4], v[5], v[6], v[7], v[8], v[9]}});
+  const Four(*lanes)[3] = (const void *)emulator_sync_warp(~0U, offer);
   for (int result = 0; result < 4; result++) {
-    const EmulatorOffer *row = &lanes[group * 4], *column = &lanes[(pair + result % 2) * 4];
-    double sum = real(v[10 + result]);
-    for (int word = 0; word < 8; word++)
-      sum += product(row[word % 4].words[result / 2 + word / 4 * 2], column[word % 4].words[4 + word / 4]);
-    v[result] = bits_of((float)sum);
+    Four sums = {0};
+    for (int quarter = 0; quarter < 4; quarter++)
+      sums += lanes[group * 4 + quarter][result / 2] * lanes[(pair + result % 2) * 4 + quarter][COLUMN];
+    v[result] = bits_of(real(v[10 + result]) + ((sums[0] + sums[1]) + (sums[2] + sums[3])));
   }
 }
 
-#define MULTIPLIES(type, product)                                                                            \
-  static double product_of_##type(uint64_t a, uint64_t b) {                                                  \
-    return product;                                                                                          \
+#define MULTIPLIES(type, number)                                                                             \
+  static float number_of_##type(uint64_t word, int half) {                                                   \
+    return number;                                                                                           \
   }                                                                                                          \
   static void multiply_##type(uint64_t *v) {                                                                 \
-    multiply(v, product_of_##type);                                                                          \
+    multiply(v, number_of_##type);                                                                           \
   }
-MULTIPLIES(bf16, (double)from_bf16(a) * from_bf16(b) + (double)from_bf16(a >> 16) * from_bf16(b >> 16))
-MULTIPLIES(f16, (double)from_f16(a) * from_f16(b) + (double)from_f16(a >> 16) * from_f16(b >> 16))
-MULTIPLIES(tf32, (double)real(a & 0xffffe000) * real(b & 0xffffe000))
+MULTIPLIES(bf16, from_bf16(word >> 16 * half))
+MULTIPLIES(f16, from_f16(word >> 16 * half))
+MULTIPLIES(tf32, half ? 0 : real(word & 0xffffe000))
 
 static void arrive(uint64_t *v) {
   emulator_sync_some((int)v[0], (int)v[1], false);
