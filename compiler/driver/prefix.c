@@ -9,7 +9,8 @@
 static const char system_names[] =
     "F_OK R_OK W_OK X_OK CHAR_MAX CHAR_MIN INT_MAX INT_MIN LINE_MAX LONG_MAX LONG_MIN NAME_MAX PATH_MAX "
     "RAND_MAX "
-    "SIZE_MAX atomic_load cnd_destroy epoll_create json_type memfd_create mtx_destroy pthread_create "
+    "SIZE_MAX atomic_load cnd_destroy epoll_create json_is_real json_type memfd_create mtx_destroy "
+    "pthread_create "
     "pthread_join sem_destroy thrd_create thrd_error thrd_join timer_create timerfd_create tss_create ";
 
 const char *in_capitals(Arena *arena, const char *name) {
