@@ -73,3 +73,17 @@ TEST(property, random_nets) {
       printf("# seed %d\n%s", seed, text);
   }
 }
+
+// No random net has an activation so large that the backward pass computes it again instead of keeping it.
+TEST(property, a_recomputed_activation) {
+  const char *text = "net large {\n"
+                     "  input x: float[6, 1, 512, 512]\n"
+                     "  loss x |> conv(16, 1) |> tanh |> conv(2, 1) |> sin\n"
+                     "}\n";
+  LoadedNet *net = load_text(text, PRECISION_F32);
+  if (!net)
+    return;
+  LoadedNet *plain = load_net(&(Recipe){.text = text, .target = {.unoptimized = true}});
+  draw_inputs(plain, text, &(Random){1});
+  expect_same_program(net, plain, NETC_GRADIENTS, SINGLE_TOLERANCE);
+}
