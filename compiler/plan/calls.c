@@ -208,14 +208,14 @@ static void describe_all_reduce(Call *call) {
 }
 
 static CallTable product_calls = {
-    [OP_MATMUL] = {product_operand, matrices, describe_matmul},
-    [OP_CONV] = {channels_last, channels_last, describe_conv},
-    [OP_CONV_GRAD_DATA] = {channels_last, channels_last, describe_conv},
-    [OP_CONV_GRAD_FILTER] = {channels_last, channels_last, describe_conv},
-    [OP_PACK] = {weights_to_pack, weights_to_pack, describe_pack},
+    [OP_MATMUL] = {.operand = product_operand, .result = matrices, .describe = describe_matmul},
+    [OP_CONV] = {.operand = channels_last, .result = channels_last, .describe = describe_conv},
+    [OP_CONV_GRAD_DATA] = {.operand = channels_last, .result = channels_last, .describe = describe_conv},
+    [OP_CONV_GRAD_FILTER] = {.operand = channels_last, .result = channels_last, .describe = describe_conv},
+    [OP_PACK] = {.operand = weights_to_pack, .result = weights_to_pack, .describe = describe_pack},
     [OP_PRODUCT_PARTS] = {.result = real_rows}, // its operands are placed already, and a template takes it
-    [OP_SCATTER] = {narrow_rows, real_rows, describe_scatter},
-    [OP_ALL_REDUCE] = {real_rows, real_rows, describe_all_reduce},
+    [OP_SCATTER] = {.operand = narrow_rows, .result = real_rows, .describe = describe_scatter},
+    [OP_ALL_REDUCE] = {.operand = real_rows, .result = real_rows, .describe = describe_all_reduce},
 };
 
 const CallRow *call_row(Op op) {

@@ -2,36 +2,10 @@
 
 #include <assert.h>
 
+#include "plan/evaluator.h"
 #include "plan/index.h"
 
-// An element of a tensor. Where the guard fails the coordinates may be out of range, and the value is unused.
-typedef struct {
-  const Scalar *guard;
-  const Scalar *along[MAX_RANK];
-} Place;
-
-typedef struct {
-  const Routine *routine;
-  const Step *step;
-  Scalars *scalars;
-  Sweep sweep;
-  const Scalar *element, *result; // the positions of the current element, and of what it is reduced into
-  int64_t cell;                   // of the tile
-  Map known;
-  bool is_trial, strays; // a trial only asks whether a member is read away from its own position
-} Evaluator;
-
-static const Scalar *evaluate(Evaluator *evaluator, const Node *node, const Place *place);
-
 // ---- Positions
-
-// Splits off the innermost coordinate of a position.
-static const Scalar *take_coordinate(Scalars *scalars, const Scalar **position, int64_t size, bool is_last) {
-  const Scalar *coordinate = is_last ? *position : index_remainder(scalars, *position, size);
-  if (!is_last)
-    *position = index_quotient(scalars, *position, size);
-  return coordinate;
-}
 
 // Where the turn's `cell` lies along the loop.
 static const Scalar *loop_position(Scalars *scalars, const Sweep *sweep, int64_t cell) {
@@ -41,7 +15,7 @@ static const Scalar *loop_position(Scalars *scalars, const Sweep *sweep, int64_t
   const Scalar *position = index_number(scalars, 0);
   int64_t stride = 1;
   for (const Tile *tile = sweep->tiles; tile < sweep->tiles + COUNT_OF(sweep->tiles) && tile->size; tile++) {
-    const Scalar *corner = take_coordinate(scalars, &turn, tile->size / tile->factor, false);
+    const Scalar *corner = index_take_coordinate(scalars, &turn, tile->size / tile->factor);
     position = index_combine(scalars, index_affine(scalars, corner, tile->factor, cell % tile->factor),
                              stride, position);
     cell /= tile->factor;
@@ -65,7 +39,7 @@ static void move_to_cell(Evaluator *evaluator, int64_t cell) {
   int64_t stride = 1;
   for (int at = domain->segment_count - 1; at >= 0; stride *= domain->segments[at--].size) {
     Segment segment = domain->segments[at];
-    const Scalar *coordinate = take_coordinate(scalars, &flat[segment.reduced], segment.size, false);
+    const Scalar *coordinate = index_take_coordinate(scalars, &flat[segment.reduced], segment.size);
     evaluator->element = index_combine(scalars, coordinate, stride, evaluator->element);
   }
 }
@@ -83,7 +57,7 @@ static Place place_at(const Evaluator *evaluator, const Node *node, const Scalar
   Place place = {.guard = scalar_constant(evaluator->scalars, TYPE_BOOL, 1)};
   for (int at = node->shape.rank - 1; at >= 0; at--)
     place.along[order.axes[at]] =
-        take_coordinate(evaluator->scalars, &position, node->shape.dims[order.axes[at]], false);
+        index_take_coordinate(evaluator->scalars, &position, node->shape.dims[order.axes[at]]);
   return place;
 }
 
@@ -143,126 +117,6 @@ static const Scalar *load(const Evaluator *evaluator, Buffer *buffer, Type type,
                                         .varies = evaluator->sweep.lanes > 1 ? VARIES_BY(VARIABLE_LANE) : 0});
 }
 
-// ---- Views
-
-// Evaluates x where its coordinate along the axis, and the condition, allow; elsewhere gives `otherwise`.
-static const Scalar *evaluate_if(Evaluator *evaluator, const Node *x, Place place, int axis,
-                                 const Scalar *condition, const Scalar *otherwise) {
-  Scalars *scalars = evaluator->scalars;
-  const Scalar *inside = index_within(scalars, place.along[axis], x->shape.dims[axis]);
-  condition = condition ? scalar_and(scalars, condition, inside) : inside;
-  if (scalar_is(condition, 0))
-    return otherwise;
-  place.guard = scalar_and(scalars, place.guard, condition);
-  const Scalar *value = evaluate(evaluator, x, &place);
-  // On cuda a pack that is not read holds zeros.
-  if (routine_is_cuda(evaluator->routine) && value->kind == SCALAR_ELEMENT && scalar_is(otherwise, 0) &&
-      scalar_implies(value->operands[0]->operands[1], condition))
-    return value;
-  return scalar_where(scalars, condition, value, otherwise);
-}
-
-static const Scalar *evaluate_reshape(Evaluator *evaluator, const Node *node, const Place *place) {
-  Scalars *scalars = evaluator->scalars;
-  const Node *x = node->operands[0];
-  Place from = {.guard = place->guard};
-  for (int axis = 0; axis < x->shape.rank; axis++)
-    from.along[axis] = index_number(scalars, 0);
-  for (AxisRun old = {0}, new = {0}; next_matching_runs(x->shape, &old, node->shape, &new);) {
-    const Scalar *position = place->along[new.first];
-    for (int axis = new.first + 1; axis < new.end; axis++)
-      if (node->shape.dims[axis] > 1)
-        position = index_combine(scalars, position, node->shape.dims[axis], place->along[axis]);
-    for (int axis = old.end - 1; axis >= old.first; axis--)
-      from.along[axis] = take_coordinate(scalars, &position, x->shape.dims[axis], axis == old.first);
-  }
-  return evaluate(evaluator, x, &from);
-}
-
-static const Scalar *evaluate_pad(Evaluator *evaluator, const Node *node, Place place) {
-  Scalars *scalars = evaluator->scalars;
-  int axis = node->attr.axis;
-  int64_t sign = node->attr.step < 0 ? -1 : 1, step = sign * node->attr.step;
-  const Scalar *distance = index_affine(scalars, place.along[axis], sign, -sign * node->attr.start);
-  place.along[axis] = index_quotient(scalars, distance, step);
-  return evaluate_if(evaluator, node->operands[0], place, axis,
-                     index_within(scalars, index_remainder(scalars, distance, step), 1),
-                     scalar_constant(scalars, node->type, node->attr.value));
-}
-
-static const Scalar *evaluate_window(Evaluator *evaluator, const Node *node, Place place) {
-  Scalars *scalars = evaluator->scalars;
-  int axis = node->attr.axis, last = node->shape.rank - 1;
-  const Scalar *first = index_affine(scalars, place.along[axis], node->attr.step, node->attr.start);
-  place.along[axis] = index_combine(scalars, first, 1, place.along[last]);
-  place.along[last] = NULL;
-  return evaluate_if(evaluator, node->operands[0], place, axis, NULL,
-                     scalar_constant(scalars, node->type, node->attr.value));
-}
-
-// Copy c of a cell is in the c-th window back from the last that starts at or before the cell.
-static const Scalar *evaluate_unwindow(Evaluator *evaluator, const Node *node, Place place) {
-  Scalars *scalars = evaluator->scalars;
-  const Node *windows = node->operands[0];
-  int axis = node->attr.axis, last = node->shape.rank - 1;
-  int64_t step = node->attr.step;
-  const Scalar *distance = index_affine(scalars, place.along[axis], 1, -node->attr.start);
-  const Scalar *copy = place.along[last];
-  place.along[axis] = index_combine(scalars, copy, -1, index_quotient(scalars, distance, step));
-  place.along[last] = index_combine(scalars, copy, step, index_remainder(scalars, distance, step));
-  return evaluate_if(evaluator, windows, place, axis,
-                     index_within(scalars, place.along[last], windows->shape.dims[last]),
-                     scalar_constant(scalars, node->type, 0));
-}
-
-static const Scalar *evaluate_concat(Evaluator *evaluator, const Node *node, const Place *place) {
-  Scalars *scalars = evaluator->scalars;
-  int axis = node->attr.axis;
-  const Scalar *value = NULL;
-  int64_t start = 0;
-  for (int at = 0; at < node->operand_count; start += node->operands[at++]->shape.dims[axis]) {
-    Place in_part = *place;
-    in_part.along[axis] = index_affine(scalars, place->along[axis], 1, -start);
-    const Scalar *inside = index_within(scalars, in_part.along[axis], node->operands[at]->shape.dims[axis]);
-    if (scalar_is(inside, 0))
-      continue;
-    in_part.guard = scalar_and(scalars, place->guard, inside);
-    const Scalar *part = evaluate(evaluator, node->operands[at], &in_part);
-    value = !value ? part
-                   : (routine_is_cuda(evaluator->routine) ? scalar_choose_early
-                                                          : scalar_where)(scalars, inside, part, value);
-  }
-  return value ? value : scalar_constant(scalars, node->type, 0);
-}
-
-static const Scalar *evaluate_view(Evaluator *evaluator, const Node *node, const Place *place) {
-  Scalars *scalars = evaluator->scalars;
-  const Node *x = node->operands[0];
-  int axis = node->attr.axis;
-  Place from = *place;
-  switch (node->op) {
-  case OP_RESHAPE: return evaluate_reshape(evaluator, node, place);
-  case OP_PAD: return evaluate_pad(evaluator, node, from);
-  case OP_WINDOW: return evaluate_window(evaluator, node, from);
-  case OP_UNWINDOW: return evaluate_unwindow(evaluator, node, from);
-  case OP_CONCAT: return evaluate_concat(evaluator, node, place);
-  case OP_SLICE:
-    from.along[axis] = index_affine(scalars, from.along[axis], node->attr.step, node->attr.start);
-    break;
-  case OP_GATHER:
-    from.along[axis] =
-        index_from_value(scalars, evaluate(evaluator, node->operands[1], place), x->shape.dims[axis]);
-    break;
-  default:
-    for (axis = 0; axis < node->shape.rank; axis++)
-      if (node->op == OP_TRANSPOSE)
-        from.along[node->attr.order[axis]] = place->along[axis];
-      else if (x->shape.dims[axis] == 1)
-        from.along[axis] = index_number(scalars, 0);
-  }
-  return evaluate(evaluator, x, &from);
-}
-
 // ---- Values
 
 static const Scalar *with_operand(Scalars *scalars, Scalar wanted, const Scalar *operand) {
@@ -298,7 +152,7 @@ static const Scalar *evaluate_faulted(const Evaluator *evaluator) {
 static const Scalar *without_zeros(const Node *node, const Scalar *const *operands) {
   if (node->origin.phase != PHASE_BACKWARD || (node->op != OP_ADD && node->op != OP_MUL))
     return NULL;
-  for (int side = 0; side < 2; side++)
+  for (int side = 0; side < node->operand_count; side++)
     if (scalar_is(operands[side], 0))
       return operands[node->op == OP_MUL ? side : 1 - side];
   return NULL;
@@ -316,8 +170,9 @@ static const Scalar *evaluate_definition(Evaluator *evaluator, const Node *node,
     return scalar_share(
         scalars, (Scalar){.kind = SCALAR_PRODUCT, .type = TYPE_FLOAT, .varies = ~VARIES_BY(VARIABLE_PART)});
   const Scalar *operands[3] = {0};
+  assert(node->operand_count == op_table[node->op].arity && node->operand_count > 0);
   for (int at = 0; at < node->operand_count; at++)
-    operands[at] = evaluate(evaluator, node->operands[at], place);
+    operands[at] = evaluate_at(evaluator, node->operands[at], place);
   if (node_kind(node) == KIND_EFFECT || node->op == OP_STORED || node->op == OP_OPERAND)
     return operands[0];
   if (node->op == OP_CHECK)
@@ -336,7 +191,7 @@ static const Scalar *evaluate_term(Evaluator *evaluator, const Node *reduction) 
   for (int64_t cell = 0; cell < sweep_tile_size(&evaluator->sweep); cell++) {
     move_to_cell(evaluator, cell);
     Place place = place_at(evaluator, reduction->operands[0], evaluator->element);
-    const Scalar *term = evaluate(evaluator, reduction->operands[0], &place);
+    const Scalar *term = evaluate_at(evaluator, reduction->operands[0], &place);
     if (!total || (combine == OP_ADD && scalar_is(total, 0)))
       total = term;
     else if (combine != OP_ADD || !scalar_is(term, 0))
@@ -377,7 +232,7 @@ static const Scalar *evaluate_stored(Evaluator *evaluator, const Node *node, con
   return with_operand(evaluator->scalars, (Scalar){.kind = SCALAR_ROUNDED, .type = TYPE_FLOAT}, own);
 }
 
-static const Scalar *evaluate(Evaluator *evaluator, const Node *node, const Place *place) {
+const Scalar *evaluate_at(Evaluator *evaluator, const Node *node, const Place *place) {
   int key[2 + MAX_RANK] = {node->id, place->guard->id};
   for (int axis = 0; axis < node->shape.rank; axis++) {
     assert(place->along[axis]);
@@ -405,7 +260,7 @@ static void add_stores(Evaluator *evaluator, Kernel *kernel, const Node *member)
   if (member->op == OP_CHECK) {
     Place place = place_at(evaluator, member, position);
     store.buffer = evaluator->routine->state_buffers[NETC_FAULT];
-    store.value = evaluate(evaluator, member->operands[0], &place);
+    store.value = evaluate_at(evaluator, member->operands[0], &place);
     store.fault = member->attr.slot;
     PUSH(scalars->arena, kernel->stores, store);
   }

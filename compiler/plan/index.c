@@ -114,12 +114,14 @@ const Scalar *index_variable(Scalars *scalars, Variable variable, int64_t size) 
 const Scalar *index_from_value(Scalars *scalars, const Scalar *value, int64_t size) {
   if (size == 1)
     return index_number(scalars, 0);
-  return scalar_share(scalars, (Scalar){.kind = SCALAR_INDEX,
-                                        .type = TYPE_INT,
-                                        .number = size,
-                                        .operand_count = 1,
-                                        .operands = &value,
-                                        .most = size - 1});
+  return scalar_share(
+      scalars, (Scalar){.kind = SCALAR_INDEX,
+                        .type = TYPE_INT,
+                        .number = size,
+                        .operand_count = 1,
+                        .operands = &value,
+                        .varies = VARIES_BY(VARIABLE_DATA), // its range is not to be trusted beneath a guard
+                        .most = size - 1});
 }
 
 const Scalar *index_sum(Scalars *scalars, int64_t number, int count, const Scalar *const *terms,
@@ -204,6 +206,12 @@ const Scalar *index_remainder(Scalars *scalars, const Scalar *x, int64_t divisor
   if (rest->kind == SCALAR_DIGIT && rest->modulus % divisor == 0)
     return digit(scalars, rest->operands[0], rest->number, divisor);
   return digit(scalars, rest, 1, divisor);
+}
+
+const Scalar *index_take_coordinate(Scalars *scalars, const Scalar **position, int64_t size) {
+  const Scalar *coordinate = index_remainder(scalars, *position, size);
+  *position = index_quotient(scalars, *position, size);
+  return coordinate;
 }
 
 const Scalar *index_within(Scalars *scalars, const Scalar *x, int64_t size) {

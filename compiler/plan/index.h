@@ -21,6 +21,9 @@ const Scalar *index_combine(Scalars *scalars, const Scalar *x, int64_t factor, c
 const Scalar *index_quotient(Scalars *scalars, const Scalar *x, int64_t divisor);
 const Scalar *index_remainder(Scalars *scalars, const Scalar *x, int64_t divisor);
 
+// Splits the innermost coordinate off a position, and returns it.
+const Scalar *index_take_coordinate(Scalars *scalars, const Scalar **position, int64_t size);
+
 // Whether 0 <= x < size.
 const Scalar *index_within(Scalars *scalars, const Scalar *x, int64_t size);
 

@@ -154,8 +154,8 @@ static void describe_attend(Call *call) {
 }
 
 CallTable sequence_calls = {
-    [OP_SCAN] = {scan_operand, scan_result, describe_scan},
-    [OP_SCAN_GRAD] = {scan_operand, scan_result, describe_scan},
-    [OP_ATTEND] = {attend_operand, attend_result, describe_attend},
-    [OP_ATTEND_GRAD] = {attend_operand, attend_result, describe_attend},
+    [OP_SCAN] = {.operand = scan_operand, .result = scan_result, .describe = describe_scan},
+    [OP_SCAN_GRAD] = {.operand = scan_operand, .result = scan_result, .describe = describe_scan},
+    [OP_ATTEND] = {.operand = attend_operand, .result = attend_result, .describe = describe_attend},
+    [OP_ATTEND_GRAD] = {.operand = attend_operand, .result = attend_result, .describe = describe_attend},
 };

@@ -17,7 +17,7 @@ Graph *hoist_prepared(const Graph *graph, Net *net, const Target *target, Graph 
 
 // Cuts long reductions into parts that run side by side, and a second reduction across the parts.
 Graph *split_reductions(const Routine *routine);
-Node *build_in_parts(Graph *graph, const Node *reduction, Node *const *operands, int64_t parts);
+Node *build_in_parts(Graph *graph, const Node *original, Node *const *operands, int64_t parts);
 
 // ---- Layout
 
