@@ -8,6 +8,10 @@
 extern "C" {
 #endif
 
+// Launching a graph on new pointers costs microseconds, which matter to a program of few kernels. Several of
+// its training steps therefore go as one.
+enum { NETC_SHORT_PROGRAM_STEPS = 64, NETC_SERIES_BATCHES = 16 };
+
 struct netc_run {
   // Three regions, aligned to NETC_ALIGNMENT. NETC_PREDICT's `execute` only reads the first two, so models
   // that just predict can share them.
@@ -15,6 +19,8 @@ struct netc_run {
   // By slot, in the device's memory, never NULL where used, and on cuda aligned to 16 bytes.
   const void **inputs;
   void **results;
+  // On cuda: whether the batched inputs hold NETC_SERIES_BATCHES batches, each to be trained on in turn.
+  bool is_series;
   int threads;                 // on cpu, how many a kernel may use
   char *scratch;               // on cpu, NETC_SCRATCH_BYTES for each of them
   struct netc_device *device;  // the target's own: streams, library handles

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../core/tensor.h"
 #include "tuning.h"
 
 // A placeholder is no valid address. It holds a slot, which numbers the inputs and then the results, and has
@@ -21,8 +22,6 @@ typedef struct Boundary {
 
 // Patching a node costs microseconds, which matter to a short program. It therefore gets several copies, and
 // a caller that goes round a ring of buffers finds each set of pointers in place.
-enum { MOST_STEPS_OF_SHORT_PROGRAM = 64 };
-
 typedef struct {
   cudaGraphExec_t executable;
   void **pointers; // by slot
@@ -151,6 +150,21 @@ static void order_lanes(netc_run *run, int from, int to) {
   netc_cuda_check(run, cudaStreamWaitEvent(device->lanes[to], device->junction, 0), "join two lanes");
 }
 
+static void fork_lanes(netc_run *run) {
+  run->device->lane = 0;
+  for (int lane = 0; lane < NETC_LANE_COUNT; lane++) {
+    run->device->is_fenced[lane] = true;
+    if (lane)
+      order_lanes(run, 0, lane);
+  }
+}
+
+static void join_lanes(netc_run *run) {
+  for (int lane = 1; lane < NETC_LANE_COUNT; lane++)
+    order_lanes(run, lane, 0);
+  run->device->lane = 0;
+}
+
 void netc_graph_begin(netc_run *run) {
   netc_device *device = run->device;
   netc_graph *graph = device->status ? NULL : netc_cuda_resize(run, NULL, sizeof *graph);
@@ -165,9 +179,7 @@ void netc_graph_begin(netc_run *run) {
   graph->inputs = run->inputs;
   graph->results = run->results;
   device->recording = graph;
-  device->lane = 0;
-  for (int lane = 1; lane < NETC_LANE_COUNT; lane++)
-    order_lanes(run, 0, lane);
+  fork_lanes(run);
 }
 
 static netc_graph *unless_failed(const netc_run *run, netc_graph *graph) {
@@ -189,10 +201,8 @@ netc_graph *netc_graph_end(netc_run *run) {
   netc_graph *graph = device->recording;
   if (!graph)
     return NULL;
-  for (int lane = 1; lane < NETC_LANE_COUNT; lane++)
-    order_lanes(run, lane, 0);
+  join_lanes(run);
   device->recording = NULL;
-  device->lane = 0;
   netc_cuda_check(run, cudaStreamEndCapture(device->lanes[0], &graph->graph), "record a graph");
   if (!device->status)
     netc_cuda_check(run, add_copy(graph), "instantiate a graph");
@@ -212,6 +222,14 @@ static void bind_copies(netc_run *run, netc_graph *graph, int wanted) {
   }
 }
 
+static void move_to_next_batch(netc_run *run, void **inputs) {
+  join_lanes(run);
+  fork_lanes(run);
+  for (int slot = 0; slot < netc_description.input_count; slot++)
+    if (netc_description.inputs[slot].batched)
+      inputs[slot] = (char *)inputs[slot] + netc_tensor_bytes(&netc_description.inputs[slot]);
+}
+
 netc_graph *netc_graph_of(netc_run *run, const netc_program *program, void (*body)(netc_run *run)) {
   int input_count = netc_description.input_count, slot_count = input_count + program->result_count;
   void **placeholders = netc_cuda_resize(run, NULL, (size_t)(slot_count + 1) * sizeof *placeholders);
@@ -225,13 +243,18 @@ netc_graph *netc_graph_of(netc_run *run, const netc_program *program, void (*bod
 
   netc_cuda_plan(run, program, body);
   netc_graph_begin(run);
-  if (!run->device->status)
+  const int batches = run->is_series && body == program->execute ? NETC_SERIES_BATCHES : 1;
+  for (int batch = 0; batch < batches && !run->device->status; batch++) {
+    if (batch)
+      move_to_next_batch(run, placeholders);
     body(&stand_in);
+  }
   free(placeholders);
   netc_graph *graph = netc_graph_end(run);
   if (graph && graph->boundaries) {
     graph->slot_count = slot_count;
-    bind_copies(run, graph, program->step_count <= MOST_STEPS_OF_SHORT_PROGRAM ? NETC_POINTER_SETS : 1);
+    bind_copies(run, graph,
+                program->step_count <= NETC_SHORT_PROGRAM_STEPS && batches == 1 ? NETC_POINTER_SETS : 1);
   }
   return unless_failed(run, graph);
 }
