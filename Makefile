@@ -191,7 +191,7 @@ uninstall:
 # In a checkout, only what git tracks goes in.
 dist: $(GRAMMAR:.o=.c) $(GRAMMAR_HEADERS)
 	rm -rf $(BUILD)/$(RELEASE) && mkdir -p $(BUILD)/$(RELEASE)/grammar/generated
-	$(if $(wildcard .git),git ls-files -z,find $(SOURCES) -type f -print0) | \
+	$(if $(and $(wildcard .git),$(shell command -v git)),git ls-files -z,find $(SOURCES) -type f -print0) | \
 	  xargs -0 cp --parents -t $(BUILD)/$(RELEASE)
 	cp $^ $(BUILD)/$(RELEASE)/grammar/generated
 	tar -C $(BUILD) --sort=name --owner=0 --group=0 --numeric-owner -czf "$(OUT)/$(RELEASE).tar.gz" $(RELEASE)
