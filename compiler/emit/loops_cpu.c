@@ -31,59 +31,90 @@ static void write_store(const Printer *printer, Store store, bool has_lanes) {
                     has_lanes ? " + lane" : "", value);
 }
 
-// The head of a loop over the lanes. Faults are raised one by one.
-static const char *lane_loop(const Printer *printer, bool checks) {
-  const Kernel *kernel = printer->kernel;
-  const char *macro = checks                                                ? "NETC_EACH"
-                      : kernel->sweep.lanes % 16 && kernel->sweep.lanes > 4 ? "NETC_RAGGED"
-                                                                            : "NETC_VECTORS";
-  if (kernel->columns && kernel->columns % 16 == 0)
-    return "NETC_VECTORS(lane, columns.first, netc_end_of_vectors(columns))";
-  return kernel->columns
-             ? arena_printf(printer->arena, "%s(lane, columns.first, netc_end(columns))", macro)
-             : arena_printf(printer->arena, "%s(lane, 0, %" PRId64 ")", macro, kernel->sweep.lanes);
-}
-
-static bool has_checks(const Pass *pass) {
-  EACH (store, pass->stores)
+// Faults are raised one by one, so a loop that checks is not vectorised.
+static const char *loop_macro(const Printer *printer) {
+  EACH (store, printer->kernel->stores)
     if (store.fault)
-      return true;
-  return false;
+      return "NETC_EACH";
+  return "NETC_VECTORS";
 }
 
+static void open_lanes(const Printer *printer) {
+  const Kernel *kernel = printer->kernel;
+  const char *end = arena_printf(printer->arena, sweep_is_ragged(&kernel->sweep) ? "NETC_PADDED(%" PRId64 ")" : "%" PRId64,
+                                 kernel->sweep.lanes);
+  if (kernel->columns)
+    end = kernel->columns % 16 == 0         ? "netc_end_of_vectors(columns)"
+          : sweep_is_ragged(&kernel->sweep) ? "columns.first + NETC_PADDED(columns.count)"
+                                            : "netc_end(columns)";
+  write_open(printer->out, "%s(lane, %s, %s)", loop_macro(printer), kernel->columns ? "columns.first" : "0", end);
+}
+
+// The lanes of the padding add to the totals too, but nothing, which spares those from masks.
+static void write_ragged_lane(Printer *printer, const Pass *pass, const char **terms) {
+  EACH (reduction, pass->reductions) {
+    terms[reduction_at] = new_temporary(printer, "term");
+    write_line(printer->out, "%s %s = %s;", value_type(reduction->type), terms[reduction_at], reduction_start(printer, reduction));
+  }
+  if (printer->kernel->columns)
+    write_open(printer->out, "if (netc_is_lane(lane, netc_end(columns)))");
+  else
+    write_open(printer->out, "if (netc_is_lane(lane, %" PRId64 "))", printer->kernel->sweep.lanes);
+  define_scalars(printer, pass->roots, 0);
+  EACH (reduction, pass->reductions)
+    write_statement(printer->out, "%s = %s;", terms[reduction_at], spell(printer, reduction->operands[0]));
+  EACH (store, pass->stores)
+    write_store(printer, store, true);
+  write_close(printer->out, "");
+}
+
+// `totals` spells the lane's total of each reduction.
 static void write_lanes(Printer *printer, const Pass *pass, const char **totals, bool has_lanes) {
+  bool is_ragged = has_lanes && sweep_is_ragged(&printer->kernel->sweep);
+  const char **terms = NEW_ARRAY(printer->arena, const char *, pass->reductions.count);
   define_scalars(printer, pass->roots, LANE);
   const char **scope = open_scope(printer);
   if (has_lanes)
-    write_open(printer->out, "%s", lane_loop(printer, has_checks(pass)));
-  define_scalars(printer, pass->roots, 0);
+    open_lanes(printer);
+  if (is_ragged)
+    write_ragged_lane(printer, pass, terms);
+  else
+    define_scalars(printer, pass->roots, 0);
   EACH (reduction, pass->reductions) {
     assert(totals);
-    const char *total = arena_printf(printer->arena, "%s[%s]", totals[reduction_at], spell_lane(printer));
-    write_statement(printer->out, "%s",
-                    reduction_step(printer, reduction, total, spell(printer, reduction->operands[0])));
+    const char *term = is_ragged ? terms[reduction_at] : spell(printer, reduction->operands[0]);
+    write_statement(printer->out, "%s", reduction_step(printer, reduction, totals[reduction_at], term));
   }
-  EACH (store, pass->stores)
-    write_store(printer, store, has_lanes);
+  for (int at = 0; !is_ragged && at < pass->stores.count; at++)
+    write_store(printer, pass->stores.items[at], has_lanes);
   if (has_lanes)
     write_close(printer->out, "");
   close_scope(printer, scope);
 }
 
-// Where the lanes' totals are combined, their number is a power of two, so that they can be halved.
+// They fill whole vectors. Where they are combined, their number is a power of two, so that they can be halved.
 static int64_t count_totals(const Sweep *sweep) {
-  int64_t count = 1;
+  int64_t count = 16;
   while (count < sweep->lanes)
     count *= 2;
   return sweep_is_along_rows(sweep) ? count : round_up(sweep->lanes, 16);
 }
 
-static void write_combination(Printer *printer, const Scalar *reduction, const char *totals) {
+// Returns their name.
+static const char *define_totals(Printer *printer, const Scalar *reduction) {
   const Sweep *sweep = &printer->kernel->sweep;
-  if (!sweep_is_along_rows(sweep) || sweep->lanes == 1) {
-    printer->spelled[reduction->id] = arena_printf(printer->arena, "%s[%s]", totals, spell_lane(printer));
-    return;
+  const char *type = value_type(reduction->type), *start = reduction_start(printer, reduction);
+  const char *name = new_temporary(printer, sweep->lanes > 1 ? "totals" : "total");
+  if (sweep->lanes == 1) {
+    write_line(printer->out, "%s %s = %s;", type, name, start);
+  } else {
+    write_line(printer->out, "%s %s[%" PRId64 "];", type, name, count_totals(sweep));
+    write_line(printer->out, "NETC_FILL(%s, %s);", name, start);
   }
+  return name;
+}
+
+static void write_combination(Printer *printer, const Scalar *reduction, const char *totals) {
   printer->spelled[reduction->id] = new_temporary(printer, "total");
   write_line(printer->out, "const %s %s = netc_%sfold(NETC_%s, %s, %" PRId64 ");",
              value_type(reduction->type), spell(printer, reduction),
@@ -91,28 +122,33 @@ static void write_combination(Printer *printer, const Scalar *reduction, const c
              reduction->op == OP_SUM   ? "SUM"
              : reduction->op == OP_MAX ? "MAX"
                                        : "MIN",
-             totals, count_totals(sweep));
+             totals, count_totals(&printer->kernel->sweep));
 }
 
 static void write_pass(Printer *printer, int number) {
-  int64_t lanes = printer->kernel->sweep.lanes;
+  const Kernel *kernel = printer->kernel;
+  bool has_lanes = kernel->sweep.lanes > 1;
   Pass pass = loop_pass(printer, number);
+  const char **names = NEW_ARRAY(printer->arena, const char *, pass.reductions.count);
   const char **totals = NEW_ARRAY(printer->arena, const char *, pass.reductions.count);
   define_scalars(printer, pass.roots, LOOP | LANE);
   EACH (reduction, pass.reductions) {
-    totals[reduction_at] = new_temporary(printer, "totals");
-    write_line(printer->out, "%s %s[%" PRId64 "];", value_type(reduction->type), totals[reduction_at],
-               count_totals(&printer->kernel->sweep));
-    write_line(printer->out, "NETC_FILL(%s, %s);", totals[reduction_at], reduction_start(printer, reduction));
+    names[reduction_at] = define_totals(printer, reduction);
+    totals[reduction_at] = arena_printf(printer->arena, has_lanes ? "%s[lane]" : "%s", names[reduction_at]);
   }
   const char **scope = open_scope(printer);
-  bool turns_are_lanes = lanes == 1 && !pass.reductions.count && !has_checks(&pass);
-  write_open(printer->out, "%s(r, begin, end)", turns_are_lanes ? "NETC_VECTORS" : "NETC_EACH");
-  write_lanes(printer, &pass, totals, lanes > 1);
-  write_close(printer->out, "");
+  if (kernel->grid.height > 1)
+    write_open(printer->out, "NETC_SHORT_LOOP(r, %" PRId64 ",", kernel->domain.reduced);
+  else
+    write_open(printer->out, "%s(r, begin, end)", has_lanes || pass.reductions.count ? "NETC_EACH" : loop_macro(printer));
+  write_lanes(printer, &pass, totals, has_lanes);
+  write_close(printer->out, kernel->grid.height > 1 ? ")" : "");
   close_scope(printer, scope);
   EACH (reduction, pass.reductions)
-    write_combination(printer, reduction, totals[reduction_at]);
+    if (has_lanes && sweep_is_along_rows(&kernel->sweep))
+      write_combination(printer, reduction, names[reduction_at]);
+    else
+      printer->spelled[reduction->id] = totals[reduction_at];
 }
 
 void write_cpu_loops(Printer *printer) {
@@ -129,11 +165,17 @@ void write_cpu_loops(Printer *printer) {
   else
     write_line(printer->out, "(void)run;");
   write_open(printer->out, "for (size_t block = 0; block < %" PRId64 "; block++)", kernel->grid.blocks);
-  write_position(printer);
+  if (kernel->grid.height > 1)
+    write_open(printer->out, "%s(k, block * %" PRId64 ", netc_least((block + 1) * %" PRId64 ", %" PRId64 "))",
+               loop_macro(printer), kernel->grid.height, kernel->grid.height, kernel->domain.kept);
+  else
+    write_position(printer);
   for (int pass = 0; pass < kernel->passes; pass++)
     write_pass(printer, pass);
   Pass last = final_pass(printer);
   if (last.stores.count > 0)
     write_lanes(printer, &last, NULL, kernel->sweep.lanes > 1 && !sweep_is_along_rows(&kernel->sweep));
+  if (kernel->grid.height > 1)
+    write_close(printer->out, "");
   write_close(printer->out, "");
 }

@@ -9,8 +9,8 @@ static Graph *run_pass(Graph *graph, Rewrite *pass, const Target *target) {
 
 static Graph *optimize_graph(Graph *graph, const Target *target) {
   graph = run_pass(graph_supersede(graph, lower_sequences(graph, target)), NULL, target);
-  if (!target->unoptimized && target->device == DEVICE_CUDA)
-    graph = run_pass(graph, expand_depthwise, target);
+  if (!target->unoptimized)
+    graph = run_pass(graph, target->device == DEVICE_CUDA ? expand_depthwise : merge_narrow_groups, target);
   if (!target->unoptimized && target_is_narrow(target))
     graph = graph_supersede(graph, fold_affine(graph, target));
   if (!target->unoptimized)

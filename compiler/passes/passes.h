@@ -36,6 +36,9 @@ Rewrite shrink_pool_gradients;
 // Turns small depthwise convolutions into sums of slices, which fuse with their neighbours.
 Rewrite expand_depthwise;
 
+// Joins the groups of a convolution until they fill a CPU's vectors.
+Rewrite merge_narrow_groups;
+
 // Gives products and convolutions the channel counts that tensor cores need.
 Rewrite fit_tensor_cores;
 

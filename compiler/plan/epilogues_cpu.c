@@ -1,6 +1,5 @@
 // A kernel that reads each element of a product only at its own position can run on a block of it, while that
 // is still in the cache. For the same reason it can write over it.
-#include "cpu/workspace.h"
 #include "plan/kernel.h"
 #include "plan/stages_cpu.h"
 
@@ -101,7 +100,7 @@ static const Store *last_store(const Kernel *kernel) {
 // each row's loads would wait for the stores of the one before.
 static void overwrite(const Step *step, const Kernel *kernel, Map *last_steps, Arena *arena) {
   const Store *store = last_store(kernel);
-  if (!store || !is_temporary(store->buffer) || kernel->sweep.lanes % NETC_WIDEST_VECTOR)
+  if (!store || !is_temporary(store->buffer) || sweep_is_ragged(&kernel->sweep))
     return;
   EACH (buffer, kernel->reads)
     if (is_temporary(buffer) && buffer->storage == store->buffer->storage &&

@@ -6,6 +6,8 @@
 enum {
   VECTOR = 16, // the widest
   LEAST_LANES = 4,
+  SHORT_ROW = 12,
+  ROWS_ACROSS = 64,
   MAX_MAP_LANES = 1024,
   MAX_COLUMN_LANES = 256,
   ROW_LANES = 64, // whose sums stay in registers
@@ -27,10 +29,17 @@ static int64_t choose_lanes(int64_t run, int64_t limit, int64_t ragged_limit) {
   return lanes >= min64(run, 3 * VECTOR) ? lanes : largest_divisor(run, 1, ragged_limit);
 }
 
+static bool has_many_short_rows(const Domain *domain) {
+  return domain->segment_count == 2 && domain_innermost(domain).reduced && domain->reduced <= SHORT_ROW &&
+         domain->kept >= ROWS_ACROSS;
+}
+
 Sweep sweep_for_cpu(const Kernel *kernel, Survey survey) {
   const Domain *domain = &kernel->domain;
   if (greatest_common_divisor(survey.run, survey.seams) >= LEAST_LANES)
     survey.run = greatest_common_divisor(survey.run, survey.seams);
+  if (has_many_short_rows(domain))
+    return (Sweep){.domain = *domain, .lanes = 1};
   if (domain->reduced > 1 && domain_innermost(domain).reduced)
     return (Sweep){.domain = *domain, .lanes = choose_lanes(survey.run, ROW_LANES, MAX_ROW_LANES)};
   if (domain->reduced > 1)
@@ -47,6 +56,7 @@ Grid grid_for_cpu(const Kernel *kernel) {
     grid.part_length = ceil_div(TASK_ELEMENTS, sweep->lanes);
     grid.parts = ceil_div(loop, grid.part_length);
   }
-  grid.blocks = sweep_kept_count(sweep) * grid.parts;
+  grid.height = has_many_short_rows(&kernel->domain) ? ROWS_ACROSS : 1;
+  grid.blocks = ceil_div(sweep_kept_count(sweep), grid.height) * grid.parts;
   return grid;
 }

@@ -26,7 +26,8 @@ typedef struct {
   Tile tiles[2]; // from the innermost
 } Sweep;
 
-// On cuda a block has `width` threads along the lanes' variable and `height` along the other.
+// On cuda a block has `width` threads along the lanes' variable and `height` along the other. On cpu it has
+// `height` short rows, which are vectorised across, or else one k.
 typedef struct {
   int64_t parts, part_length; // the runs into which the loop is cut
   int64_t width, height, blocks;
@@ -94,6 +95,11 @@ static inline int64_t sweep_tile_size(const Sweep *sweep) {
 
 static inline int64_t sweep_loop_count(const Sweep *sweep) {
   return sweep->domain.reduced / (sweep_is_along_rows(sweep) ? sweep->lanes : 1) / sweep_tile_size(sweep);
+}
+
+// On cpu, whether the lanes end within a vector, and are too many to be handled one by one.
+static inline bool sweep_is_ragged(const Sweep *sweep) {
+  return sweep->lanes % 8 && sweep->lanes > 4;
 }
 
 static inline bool kernel_reduces(const Kernel *kernel) {

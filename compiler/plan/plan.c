@@ -80,8 +80,9 @@ static void place_states(Planner *planner) {
 static int64_t plan_routine(const Planner *planner, Routine *routine, int64_t start) {
   routine->state_buffers = planner->state_buffers;
   choose_orders(routine, planner->orders);
-  if (routine_is_cuda(routine)) {
-    routine->graph = graph_supersede(routine->graph, choose_products(routine));
+  if (routine_is_cuda(routine) || is_optimized_cpu(routine->target)) {
+    Graph *refined = routine_is_cuda(routine) ? choose_products(routine) : lengthen_runs(routine);
+    routine->graph = graph_supersede(routine->graph, refined);
     choose_orders(routine, planner->orders);
   }
   routine->graph = graph_supersede(routine->graph, split_reductions(routine));

@@ -66,7 +66,9 @@ NETC_SCALAR float netc_exp(float x) {
   x = netc_unless_nan(x, netc_confine(x, -104, 89));
   float rounded = x * NETC_LOG2_E + NETC_ROUNDER, r = netc_exp_remainder(x, rounded);
   float half = x * (NETC_LOG2_E / 2) + NETC_ROUNDER, rest = rounded - half + NETC_ROUNDER;
-  return (1 + r * netc_exp_series(r)) * netc_power_of_two(half) * netc_power_of_two(rest);
+  uint32_t vanishes = -(uint32_t)(x <= -104); // as under a mask; an underflow would be slow
+  float last_scale = netc_float_of_bits(netc_float_bits(netc_power_of_two(rest)) & ~vanishes);
+  return (1 + r * netc_exp_series(r)) * netc_power_of_two(half) * last_scale;
 }
 
 // Works with half of the scale, which is finite wherever the result is.

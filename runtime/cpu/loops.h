@@ -24,16 +24,29 @@
 #define NETC_SIMD NETC_PRAGMA(GCC ivdep)
 #endif
 
-// Loops from `first` up to `end`. The turns of the last two are independent, and those of NETC_RAGGED do not
-// fill whole vectors: where masks cost nothing, they make up the difference.
+// Loops from `first` up to `end`. The turns of the second are independent.
 #define NETC_EACH(at, first, end) for (size_t at = (first); at < (size_t)(end); at++)
 #define NETC_VECTORS(at, first, end) NETC_SIMD NETC_EACH(at, first, end)
+
+// A loop of up to 12 turns, written out, so that the loop around it can be vectorised.
+#define NETC_TURN(turn, at, count, ...)                                                                      \
+  if (turn < count) {                                                                                        \
+    const size_t at = turn;                                                                                  \
+    (void)at;                                                                                                \
+    __VA_ARGS__                                                                                              \
+  }
+#define NETC_THREE_TURNS(turn, ...)                                                                          \
+  NETC_TURN(turn, __VA_ARGS__) NETC_TURN(turn + 1, __VA_ARGS__) NETC_TURN(turn + 2, __VA_ARGS__)
+#define NETC_SIX_TURNS(turn, ...) NETC_THREE_TURNS(turn, __VA_ARGS__) NETC_THREE_TURNS(turn + 3, __VA_ARGS__)
+#define NETC_SHORT_LOOP(...) NETC_SIX_TURNS(0, __VA_ARGS__) NETC_SIX_TURNS(6, __VA_ARGS__)
+
+// Where masks cost nothing, a loop is padded to whole vectors, and asks which of its lanes are real.
 #ifdef __AVX512VL__
-#define NETC_RAGGED(at, first, end)                                                                          \
-  NETC_VECTORS(at, first, (first) + ((size_t)((end) - (first)) + NETC_LANES - 1) / NETC_LANES * NETC_LANES)  \
-  if ((int)at < (int)(end))
+#define NETC_PADDED(count) (((size_t)(count) + NETC_LANES - 1) / NETC_LANES * NETC_LANES)
+#define netc_is_lane(lane, end) ((int)(lane) < (int)(end))
 #else
-#define NETC_RAGGED NETC_VECTORS
+#define NETC_PADDED(count) ((size_t)(count))
+#define netc_is_lane(lane, end) true
 #endif
 
 #define NETC_FILL(array, value)                                                                              \
