@@ -202,15 +202,26 @@ static const char *cast_formula(const Printer *printer, const Scalar *cast) {
   return arena_printf(printer->arena, "(%s)$0", value_type(cast->type));
 }
 
-static bool picks_for_all_lanes(const Printer *printer, const Scalar *scalar) {
-  return !is_cuda(printer) && scalar->op == OP_WHERE && scalar->type == TYPE_FLOAT &&
-         scalar_varies(scalar, VARIABLE_LANE) && !scalar_varies(scalar->operands[0], VARIABLE_LANE);
+static bool chooses_vectors(const Scalar *scalar) {
+  return scalar->kind == SCALAR_APPLY && scalar->op == OP_WHERE && scalar->type == TYPE_FLOAT &&
+         scalar_varies(scalar, VARIABLE_LANE);
+}
+
+bool picks_for_all_lanes(const Scalar *scalar) {
+  return chooses_vectors(scalar) && !scalar_varies(scalar->operands[0], VARIABLE_LANE);
+}
+
+// In a CPU's vector loop, both sides of a choice are computed before it.
+static const char *where_formula(const Printer *printer, const Scalar *where) {
+  if (is_cuda(printer) || !chooses_vectors(where))
+    return op_table[OP_WHERE].formula;
+  return picks_for_all_lanes(where) ? "netc_pick($0, $1, $2, one)" : "netc_where($0, $1, $2)";
 }
 
 static const char *spell_apply(const Printer *printer, const Scalar *scalar) {
   const OpInfo *info = &op_table[scalar->op];
   const char *formula = scalar->op == OP_CAST                       ? cast_formula(printer, scalar)
-                        : picks_for_all_lanes(printer, scalar)      ? "netc_pick($0, $1, $2)"
+                        : scalar->op == OP_WHERE                    ? where_formula(printer, scalar)
                         : info->integer && scalar->type == TYPE_INT ? info->integer
                                                                     : info->formula;
   bool is_call = strncmp(formula, "netc_", strlen("netc_")) == 0;

@@ -38,6 +38,9 @@ const char *parameter_list(const Printer *printer);
 const char *index_type(const Printer *printer);
 bool uses_variable(const Printer *printer, Variable variable);
 
+// Whether it is a choice that the CPU spells with `one`: see runtime/cpu/loops.h.
+bool picks_for_all_lanes(const Scalar *scalar);
+
 const char *spell(const Printer *printer, const Scalar *scalar);
 const char *spell_address(const Printer *printer, const Buffer *buffer, const Scalar *index);
 const char *spell_lane(const Printer *printer); // "lane", or "0" where there is one

@@ -39,22 +39,33 @@ static const char *loop_macro(const Printer *printer) {
   return "NETC_VECTORS";
 }
 
+static void open_short_rows(const Printer *printer) {
+  int64_t height = printer->kernel->grid.height;
+  write_line(printer->out, "const size_t first = block * %" PRId64 ";", height);
+  write_open(printer->out, "%s(row, first, netc_least(first + %" PRId64 ", %" PRId64 "))",
+             loop_macro(printer), height, printer->kernel->domain.kept);
+  write_line(printer->out, "const size_t k = row * one;");
+}
+
 static void open_lanes(const Printer *printer) {
   const Kernel *kernel = printer->kernel;
-  const char *end = arena_printf(printer->arena, sweep_is_ragged(&kernel->sweep) ? "NETC_PADDED(%" PRId64 ")" : "%" PRId64,
-                                 kernel->sweep.lanes);
+  const char *end =
+      arena_printf(printer->arena, sweep_is_ragged(&kernel->sweep) ? "NETC_PADDED(%" PRId64 ")" : "%" PRId64,
+                   kernel->sweep.lanes);
   if (kernel->columns)
     end = kernel->columns % 16 == 0         ? "netc_end_of_vectors(columns)"
           : sweep_is_ragged(&kernel->sweep) ? "columns.first + NETC_PADDED(columns.count)"
                                             : "netc_end(columns)";
-  write_open(printer->out, "%s(lane, %s, %s)", loop_macro(printer), kernel->columns ? "columns.first" : "0", end);
+  write_open(printer->out, "%s(lane, %s, %s)", loop_macro(printer), kernel->columns ? "columns.first" : "0",
+             end);
 }
 
 // The lanes of the padding add to the totals too, but nothing, which spares those from masks.
 static void write_ragged_lane(Printer *printer, const Pass *pass, const char **terms) {
   EACH (reduction, pass->reductions) {
     terms[reduction_at] = new_temporary(printer, "term");
-    write_line(printer->out, "%s %s = %s;", value_type(reduction->type), terms[reduction_at], reduction_start(printer, reduction));
+    write_line(printer->out, "%s %s = %s;", value_type(reduction->type), terms[reduction_at],
+               reduction_start(printer, reduction));
   }
   if (printer->kernel->columns)
     write_open(printer->out, "if (netc_is_lane(lane, netc_end(columns)))");
@@ -92,7 +103,8 @@ static void write_lanes(Printer *printer, const Pass *pass, const char **totals,
   close_scope(printer, scope);
 }
 
-// They fill whole vectors. Where they are combined, their number is a power of two, so that they can be halved.
+// They fill whole vectors. Where they are combined, their number is a power of two, so that they can be
+// halved.
 static int64_t count_totals(const Sweep *sweep) {
   int64_t count = 16;
   while (count < sweep->lanes)
@@ -140,7 +152,8 @@ static void write_pass(Printer *printer, int number) {
   if (kernel->grid.height > 1)
     write_open(printer->out, "NETC_SHORT_LOOP(r, %" PRId64 ",", kernel->domain.reduced);
   else
-    write_open(printer->out, "%s(r, begin, end)", has_lanes || pass.reductions.count ? "NETC_EACH" : loop_macro(printer));
+    write_open(printer->out, "%s(r, begin, end)",
+               has_lanes || pass.reductions.count ? "NETC_EACH" : loop_macro(printer));
   write_lanes(printer, &pass, totals, has_lanes);
   write_close(printer->out, kernel->grid.height > 1 ? ")" : "");
   close_scope(printer, scope);
@@ -151,9 +164,18 @@ static void write_pass(Printer *printer, int number) {
       printer->spelled[reduction->id] = totals[reduction_at];
 }
 
+static bool needs_one(const Kernel *kernel) {
+  EACH (scalar, kernel->scalars)
+    if (picks_for_all_lanes(scalar))
+      return true;
+  return kernel->grid.height > 1;
+}
+
 void write_cpu_loops(Printer *printer) {
   const Kernel *kernel = printer->kernel;
   define_tables(printer);
+  if (needs_one(kernel))
+    write_line(printer->out, "const size_t one = netc_unknown_one();");
   if (kernel->columns) {
     write_line(printer->out, "const size_t begin = rows.first, end = netc_end(rows);");
     write_pass(printer, 0);
@@ -165,11 +187,7 @@ void write_cpu_loops(Printer *printer) {
   else
     write_line(printer->out, "(void)run;");
   write_open(printer->out, "for (size_t block = 0; block < %" PRId64 "; block++)", kernel->grid.blocks);
-  if (kernel->grid.height > 1)
-    write_open(printer->out, "%s(k, block * %" PRId64 ", netc_least((block + 1) * %" PRId64 ", %" PRId64 "))",
-               loop_macro(printer), kernel->grid.height, kernel->grid.height, kernel->domain.kept);
-  else
-    write_position(printer);
+  (kernel->grid.height > 1 ? open_short_rows : write_position)(printer);
   for (int pass = 0; pass < kernel->passes; pass++)
     write_pass(printer, pass);
   Pass last = final_pass(printer);

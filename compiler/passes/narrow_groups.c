@@ -5,9 +5,11 @@
 
 enum { VECTOR = 16, MIN_MULTIPLICATIONS = 1 << 16 };
 
-// Filters as [merged groups, group, its filters, group, its channels and taps], with zeros where the groups differ.
+// Filters as [merged groups, group, its filters, group, its channels and taps], with zeros where the groups
+// differ.
 static Node *keep_diagonal(Graph *graph, Node *blocks) {
-  Node *same = build_binary(graph, OP_EQ, build_iota(graph, blocks->shape, 1), build_iota(graph, blocks->shape, 3));
+  Node *same =
+      build_binary(graph, OP_EQ, build_iota(graph, blocks->shape, 1), build_iota(graph, blocks->shape, 3));
   return build_where(graph, same, blocks, build_like(graph, blocks, 0));
 }
 
@@ -32,7 +34,8 @@ Node *merge_narrow_groups(Graph *graph, const Node *original, Node *const *opera
     Node *own = keep_diagonal(graph, build_reshape(graph, all, blocks));
     return build_reshape(graph, build_reduce(graph, OP_SUM, own, AXIS(3)), shapes.filters);
   }
-  Node *repeated = build_broadcast(graph, build_reshape(graph, operands[1], shape_with(blocks, 3, 1)), blocks);
-  return build_conv(graph, original->op, operands[0], build_reshape(graph, keep_diagonal(graph, repeated), wide),
-                    geometry, original->shape);
+  Node *repeated =
+      build_broadcast(graph, build_reshape(graph, operands[1], shape_with(blocks, 3, 1)), blocks);
+  return build_conv(graph, original->op, operands[0],
+                    build_reshape(graph, keep_diagonal(graph, repeated), wide), geometry, original->shape);
 }

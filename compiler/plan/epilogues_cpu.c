@@ -25,9 +25,10 @@ static bool is_operand_of(const Call *call, const Buffer *buffer) {
   return false;
 }
 
+// An update of weights is faster on its own, where it streams through them.
 static bool suits_call(const Kernel *epilogue, const Call *call) {
   EACH (store, epilogue->stores)
-    if (is_operand_of(call, store.buffer) || !reads_only_at(epilogue, call->results[0].buffer, store))
+    if (store.buffer->state || !reads_only_at(epilogue, call->results[0].buffer, store))
       return false;
   EACH (scalar, epilogue->scalars)
     if (scalar->kind == SCALAR_LOAD && scalar_varies(scalar->operands[0], VARIABLE_LANE))

@@ -22,7 +22,8 @@ static Axes innermost_among(const Routine *routine, const Node *node, Axes axes)
 static Axes short_run(const Routine *routine, const Node *node, Axes axes) {
   Axes run = innermost_among(routine, node, axes);
   int64_t length = shape_count_of(node->shape, run);
-  return length > 1 && length < LONG_RUN && shape_count_of(node->shape, axes & ~run) >= LEAST_REPEATS ? run : 0;
+  return length > 1 && length < LONG_RUN && shape_count_of(node->shape, axes & ~run) >= LEAST_REPEATS ? run
+                                                                                                      : 0;
 }
 
 static Node *spread(Graph *graph, const Routine *routine, const Node *reader, Node *broadcast) {

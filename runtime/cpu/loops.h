@@ -2,9 +2,11 @@
 #ifndef NETC_CPU_LOOPS_H
 #define NETC_CPU_LOOPS_H
 
-// These passes turn the choices in a formula into branches that GCC can no longer vectorise.
+// These passes turn the choices in a formula into branches, or a loop into a form, that GCC can no longer
+// vectorise. The pragma makes some versions forget the flags for arithmetic, so those are given again.
 #ifndef __clang__
-#pragma GCC optimize("no-tree-pre", "no-code-hoisting", "no-thread-jumps", "no-tree-sink", "no-trapping-math")
+#pragma GCC optimize("no-tree-pre", "no-code-hoisting", "no-thread-jumps", "no-tree-sink", "no-tree-phiprop")
+#pragma GCC optimize("no-version-loops-for-strides", "no-trapping-math", "no-math-errno", "fp-contract=fast")
 #endif
 
 #include "../core/scalar.h"
@@ -53,12 +55,24 @@
   for (size_t at = 0; at < sizeof(array) / sizeof *(array); at++)                                            \
   (array)[at] = (value)
 
-// A choice that is the same for all the lanes. Compilers would make a branch of it, and not vectorise.
-NETC_INLINE netc_real netc_pick(bool condition, netc_real yes, netc_real no) {
+// A 1 that the compiler cannot see through. GCC vectorises across short rows only where it does not know
+// their length, and would turn the mask of netc_pick into a branch.
+NETC_INLINE size_t netc_unknown_one(void) {
+  size_t one = 1;
+  __asm__("" : "+r"(one));
+  return one;
+}
+
+NETC_INLINE netc_real netc_where(bool condition, netc_real yes, netc_real no) {
+  return condition ? yes : no;
+}
+
+// A choice that is the same for all the lanes.
+NETC_INLINE netc_real netc_pick(bool condition, netc_real yes, netc_real no, size_t one) {
   union {
     netc_real real;
     NETC_BY_TYPE(int32_t, int64_t) bits;
-  } first = {yes}, second = {no}, mask = {.bits = -(int)condition};
+  } first = {yes}, second = {no}, mask = {.bits = -(int)(condition * one)};
   first.bits = (first.bits & mask.bits) | (second.bits & ~mask.bits);
   return first.real;
 }
