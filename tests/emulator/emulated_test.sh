@@ -25,4 +25,19 @@ test_library() {
   done
 }
 
+# An epoch is 37 steps: two series and five single steps. One epoch is streamed, and two stay on the device.
+test_feeding() {
+  needs "$NVCC"
+  local target epochs
+  awk 'BEGIN { for (i = 0; i < 300; i++) print sin(i) "," cos(3 * i) "," i % 3 }' >rows.csv
+  for target in cpu cuda; do
+    netc build "$root/tests/commands/nets/pets.net" --target $target --precision f64 -o $target
+    for epochs in 1 2; do
+      ./$target train x=rows.csv:0-1 y=rows.csv:2 --epochs $epochs --save weights >/dev/null
+      ./$target eval x=rows.csv:0-1 y=rows.csv:2 --weights weights
+    done >$target.txt
+  done
+  diff cpu.txt cuda.txt
+}
+
 run_tests "$@"
