@@ -37,7 +37,9 @@ static void write_product(Writer *out, const Step *step, const char *name, Names
   Writer ending = {.arena = out->arena};
   EACH (store, sums.stores)
     write_text(&ending, ", %s", parameter_name(&printer, store.buffer));
-  write_statement(out, "using %s_gemm = %s;", name, step_product(step)->gemm.type);
+  write_statement(
+      out, step->kernel->grid.backwards ? "using %s_gemm = netc_backwards<%s>;" : "using %s_gemm = %s;", name,
+      step_product(step)->gemm.type);
   write_statement(out, "NETC_GEMM_KERNEL(%s_gemm)", name);
   write_open(out, "%s(%s)", name, product_parameters(out->arena, step, names));
   write_open(out, "netc_gemm<%s_gemm>(a, b, [=](%s r, unsigned column)", name, index_type(&printer));

@@ -143,12 +143,31 @@ static Node *fold_conv(Graph *graph, const Node *original, Node *const *operands
   return unfold_filter_gradient(&fold, build_conv(graph, OP_CONV_GRAD_FILTER, x, dy, geometry, folded));
 }
 
+// Along an axis where the filters have one tap, a stride only spreads the gradient out, which a view can do.
+static Node *spread_gradient(Graph *graph, const Node *original, Node *const *operands, int64_t multiple) {
+  Node dense = *original;
+  for (int axis = 2; axis < dense.shape.rank; axis++)
+    if (operands[1]->shape.dims[axis] == 1 && dense.attr.conv.pad[axis - 2] == 0 &&
+        (operands[0]->shape.dims[axis] - 1) * dense.attr.conv.stride[axis - 2] < dense.shape.dims[axis]) {
+      dense.shape.dims[axis] = operands[0]->shape.dims[axis];
+      dense.attr.conv.stride[axis - 2] = 1;
+    }
+  Node *dx = pad_conv(graph, &dense, operands, multiple);
+  for (int axis = 2; axis < dense.shape.rank; axis++)
+    dx =
+        build_pad(graph, dx, axis, 0, original->attr.conv.stride[axis - 2] / dense.attr.conv.stride[axis - 2],
+                  original->shape.dims[axis], 0);
+  return dx;
+}
+
 static Node *fit_conv(Graph *graph, const Node *original, Node *const *operands, int64_t multiple) {
   ConvShapes shapes = conv_shapes(original);
   int64_t multiplications = shape_count(shapes.y) / shapes.y.dims[1] * shape_count(shapes.filters);
   if (original->attr.conv.groups > 1 || original->attr.conv.per_row || multiplications < MIN_MULTIPLICATIONS)
     return NULL;
-  bool thin = shapes.x.dims[1] <= MAX_THIN_CHANNELS && original->op != OP_CONV_GRAD_DATA;
+  if (original->op == OP_CONV_GRAD_DATA)
+    return spread_gradient(graph, original, operands, multiple);
+  bool thin = shapes.x.dims[1] <= MAX_THIN_CHANNELS;
   Node *folded = thin ? fold_conv(graph, original, operands, multiple) : NULL;
   return folded ? folded : pad_conv(graph, original, operands, multiple);
 }

@@ -63,8 +63,8 @@ static AxisSweep sweep_of(const netc_convolution *conv, int axis, bool backward)
   if (!backward)
     return (AxisSweep){conv->out[axis], conv->in[axis], conv->kernel[axis], stride, dilation, -pad};
   int64_t taps = ceil_div(conv->kernel[axis], stride);
-  return (AxisSweep){ceil_div(conv->in[axis], stride), conv->out[axis], taps, 1, dilation,
-                     pad - (taps - 1) * dilation};
+  return (AxisSweep){ceil_div(conv->in[axis], stride),    conv->out[axis], taps, 1, dilation,
+                     pad / stride - (taps - 1) * dilation};
 }
 
 static netc_map_shape map_of_windows(const GemmForm *form) {
@@ -74,7 +74,7 @@ static netc_map_shape map_of_windows(const GemmForm *form) {
                         .strides = {channels, row, (int)y->size * row},
                         .windows = true};
   bool fits =
-      form->batches == 1 && channels % form->line == 0 && z->count * z->size * z->taps == 1 && !z->corner;
+      form->sets == 1 && channels % form->line == 0 && z->count * z->size * z->taps == 1 && !z->corner;
   for (int at = 0; at < 2; at++) {
     const AxisSweep *sweep = x - at;
     map.first[at] = (int)sweep->corner;
@@ -124,6 +124,7 @@ static const char *conv_type(Arena *arena, const netc_convolution *conv, Op op) 
 static bool find_conv_form(Arena *arena, const netc_convolution *conv, Op op, GemmForm *form) {
   int64_t sets = conv->per_row ? conv->rows : 1, length = netc_volume(conv->kernel) * conv->channels,
           taps = 1;
+  bool skips_cells = false; // or has phases along an axis that maps lack
   form->type = conv_type(arena, conv, op);
   form->looks_back = op == OP_CONV_GRAD_DATA;
   form->batches = form->sets = sets;
@@ -138,13 +139,15 @@ static bool find_conv_form(Arena *arena, const netc_convolution *conv, Op op, Ge
     form->batches *= form->looks_back ? conv->stride[axis] : 1;
     form->rows *= form->sweeps[axis].count;
     taps *= form->sweeps[axis].taps;
+    skips_cells |= conv->kernel[axis] < conv->stride[axis] || (axis == 0 && conv->stride[axis] > 1);
   }
   form->a = patches(conv, form, op == OP_CONV_GRAD_FILTER);
   form->b = matrix(sets, conv->filters, length, length, conv->per_row ? conv->filters * length : 0,
                    form->looks_back);
   form->columns = form->looks_back ? conv->channels : conv->filters;
   form->depth = taps * (form->looks_back ? conv->filters : conv->channels);
-  if (form->looks_back && (form->batches > 1 || (taps > 1 && conv->filters % form->line)))
+  if (form->looks_back &&
+      (sets > 1 || skips_cells || (netc_volume(conv->kernel) > 1 && conv->filters % form->line)))
     form->b.map = (netc_map_shape){0};
   if (op == OP_CONV_GRAD_FILTER) {
     form->swapped = true;

@@ -148,7 +148,7 @@ static void alternate_directions(const Routine *routine) {
   EACH (step, routine->steps) {
     if (step->lane != MAIN_LANE || !holds_large_buffer(step))
       continue;
-    if (before && step->kernel && !step->call)
+    if (before && step->kernel)
       step->kernel->grid.backwards = !(before->kernel && before->kernel->grid.backwards);
     before = step;
   }

@@ -4,6 +4,16 @@
 
 #include "tiles.cuh"
 
+// Takes a scheme's jobs from the last to the first, and so begins with what the cache still holds.
+template <class Gemm> struct netc_backwards : Gemm {};
+
+template <class Gemm> constexpr bool netc_is_backwards = false;
+template <class Gemm> constexpr bool netc_is_backwards<netc_backwards<Gemm>> = true;
+
+template <class Gemm> NETC_DEVICE int netc_in_order(int job) {
+  return netc_is_backwards<Gemm> ? Gemm::jobs - 1 - job : job;
+}
+
 // A tile of rows, and a part of the depth.
 struct netc_gemm_job {
   int part, batch, first_row, first_step;

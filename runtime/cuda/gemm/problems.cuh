@@ -104,7 +104,7 @@ template <class Axis> struct netc_forward_sweep {
 template <class Axis> struct netc_backward_sweep {
   static constexpr int phases = Axis::stride, count = netc_ceil_div(Axis::in, phases), size = Axis::out;
   static constexpr int taps = netc_ceil_div(Axis::kernel, phases), step = 1, tap_step = -Axis::dilation;
-  static constexpr int corner = Axis::pad + (taps - 1) * tap_step;
+  static constexpr int corner = Axis::pad / phases + (taps - 1) * tap_step;
   static constexpr bool overhangs = !Axis::pointwise;
 
   NETC_DEVICE int start(int phase) {
@@ -180,12 +180,14 @@ template <class Sweeps, int channels_, bool across_> struct netc_patches {
            (!Y::overhangs || unsigned(line.y + place.y) < Y::size) & (unsigned(line.x + place.x) < X::size);
   }
 
-  // This needs one batch, at most two axes, and channels that fill whole lines.
-  NETC_DEVICE void copy(char *to, const void *map, uint64_t *barrier, int, int line, unsigned place) {
-    const netc_spot at = Sweeps::position(line), tap = Sweeps::tap(place / channels);
+  // This needs one set of filters, at most two axes, and channels that fill whole lines.
+  NETC_DEVICE void copy(char *to, const void *map, uint64_t *barrier, int batch, int line, unsigned place) {
+    const netc_spot phase = Sweeps::phase(batch), at = Sweeps::position(line),
+                    tap = Sweeps::tap(place / channels);
     netc_copy_windows(to, map, barrier, place % channels, at.x * X::step + X::corner,
-                      at.y * Y::step + Y::corner, at.offset, X::start(0) - X::corner + tap.x * X::tap_step,
-                      Y::start(0) - Y::corner + tap.y * Y::tap_step);
+                      at.y * Y::step + Y::corner, at.offset,
+                      X::start(phase.x) - X::corner + tap.x * X::tap_step,
+                      Y::start(phase.y) - Y::corner + tap.y * Y::tap_step);
   }
 };
 
@@ -229,12 +231,13 @@ template <class Shape, class Sweeps> struct netc_turned_filters {
     return line.y >= 0 && place.x < Shape::channels;
   }
 
-  // This needs one batch, and filters that fill whole steps.
+  // This needs one set of filters, and filters that fill whole steps.
   static constexpr int length = Shape::taps * Shape::channels;
   using Whole = netc_matrix<Shape::filters, length, length, 0, true>;
 
-  NETC_DEVICE void copy(char *to, const void *map, uint64_t *barrier, int, unsigned line, int place) {
-    Whole::copy(to, map, barrier, 0, line % Shape::filters, line / Shape::filters * Shape::channels + place);
+  NETC_DEVICE void copy(char *to, const void *map, uint64_t *barrier, int batch, unsigned line, int place) {
+    const int tap = Sweeps::filter_tap(batch, line / Shape::filters);
+    Whole::copy(to, map, barrier, 0, line % Shape::filters, tap * Shape::channels + place);
   }
 };
 
@@ -273,6 +276,18 @@ template <class Shape_> struct netc_conv_grad_filter_problem {
     return row < rows ? batch * rows + row : -1;
   }
 };
+
+// Whether a step's slice of the depth holds anything but zeros. With a stride, some taps never meet a phase
+// of dx.
+template <class Problem> NETC_DEVICE bool netc_step_counts(Problem, int, int) {
+  return true;
+}
+
+template <class Shape>
+NETC_DEVICE bool netc_step_counts(netc_conv_grad_data_problem<Shape> problem, int batch, unsigned depth) {
+  return problem.batches == Shape::sets ||
+         decltype(problem)::Sweeps::filter_tap(batch, depth / Shape::filters) >= 0;
+}
 
 template <class Problem> constexpr bool netc_swaps_operands = false;
 template <class Shape> constexpr bool netc_swaps_operands<netc_conv_grad_filter_problem<Shape>> = true;

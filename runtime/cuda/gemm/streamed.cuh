@@ -33,6 +33,16 @@ struct netc_streamed : netc_jobs<Problem_, tile_rows_, tile_columns_, walkers_, 
     uint64_t full[stages], empty[stages], turn[2];
   };
 
+  // Every job has at least one. The copy engine's steps never straddle two taps.
+  NETC_DEVICE int count_steps(int batch) {
+    if constexpr (Problem::batches == 1 || netc_swaps_operands<Problem>)
+      return netc_streamed::steps;
+    int count = 0;
+    NETC_UNROLL for (int step = 0; step < netc_streamed::steps; step++) count +=
+        netc_step_counts(Problem(), batch, step * NETC_LINE);
+    return count;
+  }
+
   static constexpr int shared_bytes = sizeof(Shared);
   static_assert(!keeps_b || (parts_ == 1 && Problem::batches == 1));
 };
@@ -45,24 +55,27 @@ NETC_DEVICE void netc_fill_stages(typename Gemm::Shared &shared, const netc_narr
   typename Gemm::FetcherB b = {b_map};
   unsigned filled = 0;
   for (int number = Gemm::walker(); number < Gemm::jobs; number += Gemm::walkers) {
-    const netc_gemm_job job = Gemm::job(number);
+    const netc_gemm_job job = Gemm::job(netc_in_order<Gemm>(number));
     a.aim(job.batch, job.first_row);
     b.aim(job.batch, Gemm::first_column());
-    _Pragma("unroll 1") for (int step = 0; step < Gemm::steps; step++, filled++) {
+    NETC_ROLLED for (int step = 0; step < Gemm::steps; step++) {
+      if (!netc_step_counts(typename Gemm::Problem(), job.batch, step * NETC_LINE))
+        continue;
       const int stage = filled % Gemm::stages;
       netc_barrier_wait(&shared.empty[stage], filled / Gemm::stages + 1);
       a.fetch(shared.a[stage], job.first_step + step, &shared.full[stage]);
       if (!Gemm::keeps_b || filled < Gemm::steps)
         b.fetch(shared.b[Gemm::keeps_b ? step : stage], job.first_step + step, &shared.full[stage]);
       netc_barrier_close(&shared.full[stage]);
+      filled++;
     }
   }
 }
 
-// Makes the sums of the block's job number `turn`.
+// Makes the sums of the block's job number `turn`, from the stages that are filled after so many others.
 template <class Gemm, int tiles>
 NETC_DEVICE void netc_empty_stages(typename Gemm::Shared &shared, float (&sums)[Gemm::slabs][tiles][4],
-                                   unsigned turn, int first_row) {
+                                   unsigned turn, unsigned earlier, int steps, int first_row) {
   using A = typename Gemm::A;
   using B = typename Gemm::B;
   const bool speaks = threadIdx.x % NETC_WARP == 0;
@@ -70,8 +83,8 @@ NETC_DEVICE void netc_empty_stages(typename Gemm::Shared &shared, float (&sums)[
     netc_barrier_wait(&shared.turn[turn % 2], (turn + 1) / 2 + 1);
   int previous = 0;
   NETC_UNROLL for (auto &slab : sums) netc_pin(slab);
-  _Pragma("unroll 1") for (int step = 0; step < Gemm::steps; step++) {
-    const unsigned emptied = turn * Gemm::steps + step, stage = emptied % Gemm::stages;
+  NETC_ROLLED for (int step = 0; step < steps; step++) {
+    const unsigned emptied = earlier + step, stage = emptied % Gemm::stages;
     netc_barrier_wait(&shared.full[stage], emptied / Gemm::stages);
     netc_open_product_group();
     NETC_UNROLL for (int at = 0; at < Gemm::slices * Gemm::slabs; at++) {
@@ -121,13 +134,16 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Streamed, const netc_narrow *a_m
       netc_take_registers<232>();
     netc_warp_epilogue<Gemm::slabs, Gemm::tile_columns, sizeof...(totals)> epilogue;
     const int first_row = warp % Gemm::team_warps / 4 * 64 * Gemm::slabs;
-    for (int turn = warp / Gemm::team_warps; Gemm::walker() + turn * Gemm::walkers < Gemm::jobs;
-         turn += Gemm::teams) {
-      const netc_gemm_job job = Gemm::job(Gemm::walker() + turn * Gemm::walkers);
+    for (int turn = 0, earlier = 0, steps; Gemm::walker() + turn * Gemm::walkers < Gemm::jobs;
+         turn++, earlier += steps) {
+      const netc_gemm_job job = Gemm::job(netc_in_order<Gemm>(Gemm::walker() + turn * Gemm::walkers));
+      steps = Gemm::count_steps(job.batch);
+      if (turn % Gemm::teams != warp / Gemm::team_warps)
+        continue;
       const auto row_of = [&](int row) { return Gemm::result_row(job, first_row + warp % 4 * 16 + row); };
       const auto started = epilogue.start_band(start, row_of, column, columns);
       float sums[Gemm::slabs][Gemm::tile_columns / 8][4] = {};
-      netc_empty_stages<Gemm>(shared, sums, turn, first_row);
+      netc_empty_stages<Gemm>(shared, sums, turn, earlier, steps, first_row);
       epilogue.template finish<true>(sums, shared.staging[warp], started, start, row_of, column, columns);
     }
     epilogue.totals.template store<Gemm::workers, false>(shared.a[0], Gemm::walker() * columns + column,

@@ -76,7 +76,7 @@ template <class Gemm> struct netc_ring {
   }
 
   __device__ __forceinline__ void aim(int number) {
-    const auto next = Gemm::job(job = number);
+    const auto next = Gemm::job(netc_in_order<Gemm>(job = number));
     a.aim(next.batch, next.first_row);
     b.aim(next.batch, Gemm::first_column());
     first_step = next.first_step;
@@ -151,7 +151,7 @@ template <class Gemm> struct netc_ring {
   // Makes one job's sums. Returns the last stage's a, which the block may use between its next two barriers.
   template <int tiles> __device__ __forceinline__ char *multiply(float (&sums)[tiles][4]) {
     char *last = nullptr;
-    _Pragma("unroll 1") for (int at = 0; at < Gemm::steps; at++) {
+    NETC_ROLLED for (int at = 0; at < Gemm::steps; at++) {
       await();
       last = Gemm::a_tile(emptying);
       if constexpr (!NETC_PRODUCTS_IN_BACKGROUND)
@@ -184,7 +184,7 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Tiled, const netc_narrow *a, con
 
   int number = Gemm::walker();
   do {
-    const auto job = Gemm::job(number);
+    const auto job = Gemm::job(netc_in_order<Gemm>(number));
     float sums[Gemm::tile_columns / 8][4] = {};
     if constexpr (Gemm::splits > 1) {
       const auto row_of = [&](int row) { return Gemm::result_row(job, row); };

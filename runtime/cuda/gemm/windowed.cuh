@@ -6,6 +6,7 @@
 #define NETC_CUDA_GEMM_WINDOWED_CUH
 
 #include "epilogue.cuh"
+#include "jobs.cuh"
 #include "multiply.cuh"
 #include "stretch.cuh"
 
@@ -49,7 +50,7 @@ struct netc_windowed {
   }
 
   NETC_DEVICE void fetch(const netc_narrow *pixels, int batch, int job, int into) {
-    if (job < jobs)
+    if (unsigned(job) < jobs)
       Stretch::template fetch<threads>(stage(into), pixels, Stretch::first_pixel(batch, job * tile_rows));
     netc_close_copy_group();
   }
@@ -103,21 +104,22 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Windowed, const netc_narrow *a, 
   if (Gemm::settled_b)
     netc_follow_previous();
   for (int at = 0; at < ahead; at++)
-    Gemm::fetch(a, batch, job + at * Gemm::walkers, at);
+    Gemm::fetch(a, batch, netc_in_order<Gemm>(job + at * Gemm::walkers), at);
 
   netc_warp_epilogue<1, Gemm::tile_columns, sizeof...(totals)> epilogue;
   do {
     const auto row_of = [&](int row) {
-      return Problem::result_row(batch, job * Gemm::tile_rows + 16 * warp + row);
+      return Problem::result_row(batch, netc_in_order<Gemm>(job) * Gemm::tile_rows + 16 * warp + row);
     };
     const auto started = epilogue.start_band(start, row_of, column, Problem::columns);
     netc_await_copy_groups<ahead - 1>();
     netc_publish_shared();
     __syncthreads();
     if constexpr (Gemm::stages > 1)
-      Gemm::fetch(a, batch, job + ahead * Gemm::walkers, (stage ? stage : Gemm::stages) - 1);
+      Gemm::fetch(a, batch, netc_in_order<Gemm>(job + ahead * Gemm::walkers),
+                  (stage ? stage : Gemm::stages) - 1);
     float sums[Gemm::tile_columns / 8][4] = {};
-    Gemm::multiply(sums, batch, job, stage);
+    Gemm::multiply(sums, batch, netc_in_order<Gemm>(job), stage);
     char *staging = shared + Gemm::staging_at + warp * NETC_WARP_STAGING_BYTES;
     epilogue.template finish<false>(&sums, staging, started, start, row_of, column, Problem::columns);
     stage = stage + 1 < Gemm::stages ? stage + 1 : 0;
