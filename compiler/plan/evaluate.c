@@ -4,6 +4,7 @@
 
 #include "plan/evaluator.h"
 #include "plan/index.h"
+#include "plan/products.h"
 
 // ---- Positions
 
@@ -227,7 +228,7 @@ static const Scalar *evaluate_stored(Evaluator *evaluator, const Node *node, con
   if (value->step != evaluator->step)
     return load(evaluator, value->buffer, node->type, position, place->guard);
   const Scalar *own = evaluate_member(evaluator, node);
-  if (!value->buffer || value->storage != STORAGE_NARROW)
+  if (!value->buffer || value->storage != STORAGE_NARROW || product_is_rounded(node))
     return own;
   return with_operand(evaluator->scalars, (Scalar){.kind = SCALAR_ROUNDED, .type = TYPE_FLOAT}, own);
 }

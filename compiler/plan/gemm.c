@@ -164,5 +164,7 @@ bool choose_gemm(Arena *arena, const GemmProblem *problem, const Target *target,
     return false;
   gemm->rows = gemm->parts * task.form.result_rows;
   gemm->columns = task.form.columns;
+  gemm->rounds = gemm->parts == 1 && !gemm->cluster &&
+                 gemm->sum_parts; // the gathered scheme has no sums, and gives floats
   return true;
 }

@@ -25,6 +25,7 @@ typedef struct {
   int64_t sum_parts;   // rows of each sum down the columns
   int64_t sum_batches; // where not 0, those rows take the batches in turn
   int64_t parts;       // results that are still to be added up; they do not depend on the hints
+  bool rounds;         // whether the epilogue gets the product rounded to a netc_narrow
 } Gemm;
 
 // Returns false where a library is the better choice, or the only one.

@@ -22,6 +22,11 @@ static inline const Product *step_product(const Step *step) {
   return step->call ? step->call->node->attr.product : NULL;
 }
 
+// Whether a node is a product that reaches its epilogue already rounded to a netc_narrow.
+static inline bool product_is_rounded(const Node *node) {
+  return node->attr.product && node->attr.product->gemm.rounds;
+}
+
 // Whether the epilogue of a product's step can compute one more value from its own.
 bool epilogue_takes(const Routine *routine, const Step *step, const Node *node);
 

@@ -13,17 +13,18 @@ NETC_DEVICE uint32_t netc_multiply_pairs(uint32_t a, uint32_t b) {
   return a;
 }
 
-// The reverse of netc_load_matrices. It needs sm_90.
-NETC_DEVICE void netc_store_matrices(void *row, uint4 words) {
-  asm volatile(
-      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(netc_shared_address(row)),
-      "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
-      : "memory");
-}
-
 // A barrier for one of the block's warpgroups.
 NETC_DEVICE void netc_sync_warpgroup(int number) {
   asm volatile("bar.sync %0, 128;" ::"r"(1 + number) : "memory");
+}
+
+// Holds the second of two warpgroups back until the first lets it go.
+NETC_DEVICE void netc_hold_back() {
+  asm volatile("bar.sync 3, 256;" ::: "memory");
+}
+
+NETC_DEVICE void netc_let_go() {
+  asm volatile("bar.arrive 3, 256;" ::: "memory");
 }
 
 #endif

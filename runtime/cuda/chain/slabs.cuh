@@ -20,8 +20,7 @@ struct netc_square {
     return &tiles[pair / 2][pair % 2 * 2];
   }
   __device__ __forceinline__ uint4 narrowed() const {
-    return {netc_narrow_pair(tiles[0][0], tiles[0][1]), netc_narrow_pair(tiles[0][2], tiles[0][3]),
-            netc_narrow_pair(tiles[1][0], tiles[1][1]), netc_narrow_pair(tiles[1][2], tiles[1][3])};
+    return netc_narrow_square(tiles);
   }
   __device__ __forceinline__ void add_product(uint4 a, uint4 b) {
     netc_mma_pair(tiles[0], tiles[1], a, b);
@@ -61,17 +60,7 @@ template <int width> struct netc_slab {
   // Writes it to a matrix in shared memory, from the row at `first` on.
   template <int rows> __device__ __forceinline__ void write(char *first) const {
     NETC_UNROLL for (int at = 0; at < netc_squares(width); at++) {
-#if __CUDA_ARCH__ >= 900
-      const int lane = threadIdx.x % NETC_WARP;
-      netc_store_matrices(first + netc_panels<rows>::offset(lane % 16, 16 * at + lane / 16 * 8), squares[at]);
-#else
-      const uint32_t pairs[] = {squares[at].x, squares[at].y, squares[at].z, squares[at].w};
-      NETC_UNROLL for (int pair = 0; pair < 4; pair++) {
-        const int offset =
-            netc_panels<rows>::offset(netc_square::row(pair), 16 * at + netc_square::column(pair));
-        *(uint32_t *)(first + offset) = pairs[pair];
-      }
-#endif
+      netc_write_square(first + at / 4 * netc_panels<rows>::panel_bytes, at % 4 * 16, squares[at]);
     }
   }
 };

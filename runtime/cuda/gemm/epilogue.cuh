@@ -8,8 +8,7 @@
 
 #include <utility>
 
-#include "intrinsics.cuh"
-#include "problems.cuh"
+#include "tiles.cuh"
 
 enum { NETC_OCTET = 8, NETC_WARP_STAGING_BYTES = 2048 };
 
@@ -34,19 +33,24 @@ template <class Finish> struct netc_started {
 
 template <class Finish, int count> struct netc_started_group { netc_started<Finish> members[count]; };
 
-template <class Start>
-NETC_DEVICE auto netc_start_cell(const Start &start, netc_cell_of_result cell, int columns) {
-  const bool within = cell.column < columns;
-  auto finish = start(max(cell.row, 0), within ? cell.column : 0);
-  return netc_started<decltype(finish)>{cell.row >= 0 && within, finish};
+// Where every tile is whole no cell is tested, and the compiler can interleave the work on several.
+template <class Gemm, class Start>
+NETC_DEVICE auto netc_start_cell(const Start &start, netc_cell_of_result cell) {
+  using Problem = typename Gemm::Problem;
+  constexpr bool whole_rows =
+      Problem::rows % Gemm::tile_rows == 0 && Problem::batches * Problem::rows == Problem::result_rows;
+  const bool has_row = whole_rows || cell.row >= 0;
+  const bool has_column = Problem::columns % Gemm::tile_columns == 0 || cell.column < Problem::columns;
+  auto finish = start(has_row ? cell.row : 0, has_column ? cell.column : 0);
+  return netc_started<decltype(finish)>{has_row && has_column, finish};
 }
 
 // Starts the cells that `cell_of` gives for each of the numbers `at`.
-template <class Start, class Cells, int... at>
-NETC_DEVICE auto netc_start_cells(const Start &start, const Cells &cell_of, int columns,
+template <class Gemm, class Start, class Cells, int... at>
+NETC_DEVICE auto netc_start_cells(const Start &start, const Cells &cell_of,
                                   std::integer_sequence<int, at...>) {
   return netc_started_group<decltype(start(0, 0)), sizeof...(at)>{
-      {netc_start_cell(start, cell_of(at), columns)...}};
+      {netc_start_cell<Gemm>(start, cell_of(at))...}};
 }
 
 // Sums change hands in shared memory, as blocks of 8 x 8 that neither writers nor readers meet in one bank.
@@ -107,70 +111,99 @@ template <int count, int tile_columns, int width> struct netc_totals {
   }
 };
 
-// The epilogue of a warp's slabs of 16 rows, which lie 64 rows apart. They pass through its staging bytes in
-// rounds, a band of columns at a time.
-template <int slabs, int tile_columns, int count> struct netc_warp_epilogue {
-  static constexpr int width = netc_least(tile_columns, 64), octets = width / NETC_OCTET;
-  static constexpr int round_rows = width == 64 ? 8 : 16, turn_rows = NETC_WARP / octets;
-  static constexpr int band_turns = 16 / turn_rows; // in a turn, each thread finishes one octet
-  netc_totals<count, tile_columns, width> totals;
+// The epilogue of a warp's slabs of 16 rows, which lie 64 rows apart. A piece is a band of columns of one
+// slab, and in each of its turns a thread finishes one octet. A product that is no part of a longer sum is
+// first rounded to a netc_narrow, as a library's would be: it then takes half the registers and shared
+// memory.
+template <class Gemm, int slabs, int count> struct netc_warp_epilogue {
+  static constexpr int width = netc_least(Gemm::tile_columns, 64), octets = width / NETC_OCTET;
+  static constexpr int turn_rows = NETC_WARP / octets, turns = 16 / turn_rows,
+                       pieces = slabs * Gemm::tile_columns / width;
+  static constexpr bool rounds = sizeof(netc_narrow) == 2 && Gemm::parts == 1;
+  using Piece = netc_pack<std::conditional_t<rounds, netc_narrow, float>, NETC_OCTET>[turns];
+  netc_totals<count, Gemm::tile_columns, width> totals;
 
   // `row_of` gives the result's row for each that is counted from the warp's first.
-  template <class Start, class Rows>
-  NETC_DEVICE auto start_band(const Start &start, const Rows &row_of, int first_column, int columns) {
+  template <int piece = 0, class Start, class Rows>
+  NETC_DEVICE auto start_piece(const Start &start, const Rows &row_of, int first_column) {
     const int lane = threadIdx.x % NETC_WARP;
     const auto cell_of = [&](int turn) {
-      return netc_cell_of_result{row_of(turn * turn_rows + lane / octets),
-                                 first_column + lane % octets * NETC_OCTET};
+      return netc_cell_of_result{row_of(piece % slabs * 64 + turn * turn_rows + lane / octets),
+                                 first_column + piece / slabs * width + lane % octets * NETC_OCTET};
     };
-    return netc_start_cells(start, cell_of, columns, std::make_integer_sequence<int, band_turns>());
+    return netc_start_cells<Gemm>(start, cell_of, std::make_integer_sequence<int, turns>());
   }
 
-  template <int band, int tiles, class Group>
-  __device__ __forceinline__ void finish_band(const float (&sums)[tiles][4], char *staging,
-                                              const Group &group) {
+  // The warp's threads trade a piece's tiles of sums for octets.
+  NETC_DEVICE void trade_rounded(const float (*tiles)[4], char *staging, Piece &piece) {
     const int lane = threadIdx.x % NETC_WARP;
-    NETC_UNROLL for (int turn = 0; turn < band_turns; turn++) {
+    __syncwarp();
+    NETC_UNROLL for (int at = 0; at < octets; at += 2)
+        netc_write_square(staging, 8 * at, netc_narrow_square(tiles + at));
+    __syncwarp();
+    NETC_UNROLL for (int turn = 0; turn < turns; turn++) {
+      const int offset = netc_tile<16, false>::offset(turn * turn_rows + lane / octets, lane % octets);
+      piece[turn] = netc_load<NETC_OCTET>((const netc_narrow *)(staging + offset));
+    }
+  }
+
+  NETC_DEVICE void trade_floats(const float (*tiles)[4], char *staging, Piece &piece) {
+    constexpr int round_rows = width == 64 ? 8 : 16; // as many as the staging holds
+    const int lane = threadIdx.x % NETC_WARP;
+    NETC_UNROLL for (int turn = 0; turn < turns; turn++) {
       const int row = turn * turn_rows;
       if (row % round_rows == 0) {
         __syncwarp();
         NETC_UNROLL for (int at = 0; at < round_rows / 8 * octets; at++) {
-          const float *pair = &sums[band * octets + at % octets][(row / 8 + at / octets) * 2];
+          const float *pair = &tiles[at % octets][(row / 8 + at / octets) * 2];
           const int offset = netc_staged_offset<width>(at / octets * 8 + lane / 4, at % octets, lane / 2 % 2);
           *(float2 *)(staging + offset + lane % 2 * 8) = {pair[0], pair[1]};
         }
         __syncwarp();
       }
-      float product[NETC_OCTET];
-      netc_read_staged<width>(staging, row % round_rows + lane / octets, lane % octets, product);
-      if (group.members[turn].wanted)
-        group.members[turn].finish(product, totals.sums[band]);
+      netc_read_staged<width>(staging, row % round_rows + lane / octets, lane % octets, piece[turn].elements);
     }
   }
 
-  // Finishes each band of each slab from `piece` on, which has been started. If `eager`, it starts the next
-  // one first, once the first piece has given up the registers of its sums.
-  template <bool eager, int piece = 0, int tiles, class Group, class Start, class Rows>
-  __device__ __forceinline__ void finish(const float (*sums)[tiles][4], char *staging, const Group &started,
-                                         const Start &start, const Rows &row_of, int first_column,
-                                         int columns) {
-    constexpr int next = piece + 1;
-    constexpr bool last = next == slabs * tile_columns / width, overlaps = eager && piece > 0 && !last;
-    if constexpr (!overlaps)
-      finish_band<piece / slabs>(sums[piece % slabs], staging, started);
-    if constexpr (!last) {
-      const auto slab_row_of = [&](int row) { return row_of(next % slabs * 64 + row); };
-      const Group following = start_band(start, slab_row_of, first_column + next / slabs * width, columns);
-      if constexpr (overlaps)
-        finish_band<piece / slabs>(sums[piece % slabs], staging, started);
-      finish<eager, next>(sums, staging, following, start, row_of, first_column, columns);
+  // Finishes each piece from this one on, which has been started.
+  template <int piece, class Group, class Start, class Rows>
+  __device__ __forceinline__ void finish_from(const Piece (&traded)[pieces], const Group &started,
+                                              const Start &start, const Rows &row_of, int first_column) {
+    const auto finish_own = [&] {
+      NETC_UNROLL for (int turn = 0; turn < turns; turn++) {
+        float product[NETC_OCTET];
+        NETC_UNROLL for (int at = 0; at < NETC_OCTET; at++) product[at] = traded[piece][turn][at];
+        if (started.members[turn].wanted)
+          started.members[turn].finish(product, totals.sums[piece / slabs]);
+      }
+    };
+    if constexpr (piece + 1 < pieces) {
+      const Group following = start_piece<piece + 1>(start, row_of, first_column);
+      finish_own();
+      finish_from<piece + 1>(traded, following, start, row_of, first_column);
+    } else {
+      finish_own();
     }
+  }
+
+  template <int tiles, class Group, class Start, class Rows>
+  __device__ __forceinline__ void finish(const float (*sums)[tiles][4], char *staging, const Group &first,
+                                         const Start &start, const Rows &row_of, int first_column) {
+    Piece traded[pieces];
+    NETC_UNROLL for (int piece = 0; piece < pieces; piece++) {
+      if constexpr (rounds)
+        trade_rounded(sums[piece % slabs] + piece / slabs * octets, staging, traded[piece]);
+      else
+        trade_floats(sums[piece % slabs] + piece / slabs * octets, staging, traded[piece]);
+    }
+    finish_from<0>(traded, first, start, row_of, first_column);
   }
 };
 
 // The epilogue of a tile whose depth is split among the blocks of a cluster. Each block gets the others' sums
 // for every splits-th group of eight rows, and finishes those.
-template <int tile_rows, int tile_columns, int splits, int count> struct netc_cluster_epilogue {
+template <class Gemm, int count> struct netc_cluster_epilogue {
+  static constexpr int tile_rows = Gemm::tile_rows, tile_columns = Gemm::tile_columns, splits = Gemm::splits;
   static constexpr int threads = 2 * tile_rows, octets = tile_columns / NETC_OCTET,
                        own_rows = tile_rows / splits;
   static constexpr int turn_rows = threads / octets, turns = netc_ceil_div(own_rows, turn_rows);
@@ -187,14 +220,13 @@ template <int tile_rows, int tile_columns, int splits, int count> struct netc_cl
 
   // `row_of` gives the result's row for each of the tile's.
   template <class Start, class Rows>
-  NETC_DEVICE auto start_share(const Start &start, const Rows &row_of, int rank, int first_column,
-                               int columns) {
+  NETC_DEVICE auto start_share(const Start &start, const Rows &row_of, int rank, int first_column) {
     const auto cell_of = [&](int turn) {
-      const int own = turn * turn_rows + threadIdx.x / octets;
-      const int row = own < own_rows ? row_of((own / 8 * splits + rank) * 8 + own % 8) : -1;
+      const int own = (turn * turn_rows + threadIdx.x / octets) % own_rows;
+      const int row = row_of((own / 8 * splits + rank) * 8 + own % 8);
       return netc_cell_of_result{row, first_column + int(threadIdx.x % octets * NETC_OCTET)};
     };
-    return netc_start_cells(start, cell_of, columns, std::make_integer_sequence<int, turns>());
+    return netc_start_cells<Gemm>(start, cell_of, std::make_integer_sequence<int, turns>());
   }
 
   // Neighbouring threads trade pairs, so that each sends four columns of one row.
@@ -215,7 +247,7 @@ template <int tile_rows, int tile_columns, int splits, int count> struct netc_cl
   template <class Group> __device__ __forceinline__ void finish(char *inbox, const Group &group) {
     netc_barrier_wait((uint64_t *)(inbox + inbox_bytes), 0);
     NETC_UNROLL for (int turn = 0; turn < turns; turn++) {
-      if (!group.members[turn].wanted)
+      if (!group.members[turn].wanted || turn * turn_rows + threadIdx.x / octets >= own_rows)
         continue;
       float product[NETC_OCTET] = {}, part[NETC_OCTET];
       NETC_UNROLL for (int rank = 0; rank < splits; rank++) {

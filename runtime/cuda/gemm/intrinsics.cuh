@@ -18,6 +18,14 @@ NETC_DEVICE int netc_warp_number() {
   return __shfl_sync(~0U, threadIdx.x / 32, 0);
 }
 
+// The reverse of netc_load_matrices. It needs sm_90.
+NETC_DEVICE void netc_store_matrices(void *row, uint4 words) {
+  asm volatile(
+      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(netc_shared_address(row)),
+      "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+      : "memory");
+}
+
 // A barrier for the block's first threads.
 template <int threads> NETC_DEVICE void netc_sync_first() {
   asm volatile("bar.sync 1, %0;" ::"n"(threads) : "memory");

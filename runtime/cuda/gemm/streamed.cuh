@@ -132,7 +132,7 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Streamed, const netc_narrow *a_m
   } else {
     if constexpr (Gemm::teams > 1)
       netc_take_registers<232>();
-    netc_warp_epilogue<Gemm::slabs, Gemm::tile_columns, sizeof...(totals)> epilogue;
+    netc_warp_epilogue<Gemm, Gemm::slabs, sizeof...(totals)> epilogue;
     const int first_row = warp % Gemm::team_warps / 4 * 64 * Gemm::slabs;
     for (int turn = 0, earlier = 0, steps; Gemm::walker() + turn * Gemm::walkers < Gemm::jobs;
          turn++, earlier += steps) {
@@ -141,10 +141,10 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Streamed, const netc_narrow *a_m
       if (turn % Gemm::teams != warp / Gemm::team_warps)
         continue;
       const auto row_of = [&](int row) { return Gemm::result_row(job, first_row + warp % 4 * 16 + row); };
-      const auto started = epilogue.start_band(start, row_of, column, columns);
+      const auto started = epilogue.start_piece(start, row_of, column);
       float sums[Gemm::slabs][Gemm::tile_columns / 8][4] = {};
       netc_empty_stages<Gemm>(shared, sums, turn, earlier, steps, first_row);
-      epilogue.template finish<true>(sums, shared.staging[warp], started, start, row_of, column, columns);
+      epilogue.finish(sums, shared.staging[warp], started, start, row_of, column);
     }
     epilogue.totals.template store<Gemm::workers, false>(shared.a[0], Gemm::walker() * columns + column,
                                                          columns - column, totals...);

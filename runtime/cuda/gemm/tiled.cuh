@@ -173,8 +173,8 @@ template <class Gemm, class Start, class... Float>
 NETC_DEVICE void netc_run_scheme(typename Gemm::Tiled, const netc_narrow *a, const netc_narrow *b,
                                  const Start &start, Float *...totals) {
   constexpr int columns = Gemm::Problem::columns, count = sizeof...(totals);
-  using Alone = netc_warp_epilogue<1, Gemm::tile_columns, count>;
-  using Together = netc_cluster_epilogue<Gemm::tile_rows, Gemm::tile_columns, Gemm::splits, count>;
+  using Alone = netc_warp_epilogue<Gemm, 1, count>;
+  using Together = netc_cluster_epilogue<Gemm, count>;
   char *shared = netc_dynamic_shared(), *inbox = shared + Gemm::ring_bytes;
   const int column = Gemm::first_column(), warp = threadIdx.x / NETC_WARP;
   std::conditional_t<(Gemm::splits > 1), Together, Alone> epilogue;
@@ -188,7 +188,7 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Tiled, const netc_narrow *a, con
     float sums[Gemm::tile_columns / 8][4] = {};
     if constexpr (Gemm::splits > 1) {
       const auto row_of = [&](int row) { return Gemm::result_row(job, row); };
-      const auto started = epilogue.start_share(start, row_of, Gemm::rank(), column, columns);
+      const auto started = epilogue.start_share(start, row_of, Gemm::rank(), column);
       ring.multiply(sums);
       epilogue.send(sums, inbox, Gemm::rank());
       epilogue.finish(inbox, started);
@@ -196,10 +196,10 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Tiled, const netc_narrow *a, con
       const auto row_of = [&](int row) { return Gemm::result_row(job, 16 * warp + row); };
       constexpr bool has_room = Gemm::tile_columns <= 64; // for the epilogue's loads beside the products
       char *staging = has_room ? nullptr : ring.multiply(sums);
-      const auto started = epilogue.start_band(start, row_of, column, columns);
+      const auto started = epilogue.start_piece(start, row_of, column);
       staging = (has_room ? ring.multiply(sums) : staging) + warp * NETC_WARP_STAGING_BYTES;
       __syncthreads();
-      epilogue.template finish<false>(&sums, staging, started, start, row_of, column, columns);
+      epilogue.finish(&sums, staging, started, start, row_of, column);
     }
   } while (Gemm::walks && (number += Gemm::walkers) < Gemm::jobs);
   const int part = Gemm::walker() * Gemm::splits + Gemm::rank();

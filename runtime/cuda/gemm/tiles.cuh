@@ -54,6 +54,27 @@ template <int extent_, bool across_> struct netc_tile {
   }
 };
 
+// Rounds two of netc_mma's tiles of sums, which makes them its first operand.
+NETC_DEVICE uint4 netc_narrow_square(const float (*tiles)[4]) {
+  return {netc_narrow_pair(tiles[0][0], tiles[0][1]), netc_narrow_pair(tiles[0][2], tiles[0][3]),
+          netc_narrow_pair(tiles[1][0], tiles[1][1]), netc_narrow_pair(tiles[1][2], tiles[1][3])};
+}
+
+// Writes 16 x 16 numbers of 16 bits, held as netc_mma's first operand is, to 16 lines of a tile.
+NETC_DEVICE void netc_write_square(char *lines, int first_column, uint4 square) {
+  using Tile = netc_tile<16, false>;
+  const int lane = threadIdx.x % NETC_WARP;
+#if __CUDA_ARCH__ >= 900
+  netc_store_matrices(lines + Tile::offset(lane % 16, first_column / 8 + lane / 16), square);
+#else
+  const uint32_t pairs[] = {square.x, square.y, square.z, square.w};
+  NETC_UNROLL for (int pair = 0; pair < 4; pair++) {
+    *(uint32_t *)(lines + Tile::offset(pair % 2 * 8 + lane / 4, first_column / 8 + pair / 2) + lane % 4 * 4) =
+        pairs[pair];
+  }
+#endif
+}
+
 // Copies an operand's tiles. A thread keeps the spots that stay the same along the depth.
 template <class Operand, int extent, int threads> struct netc_fetcher {
   using Tile = netc_tile<extent, Operand::across>;

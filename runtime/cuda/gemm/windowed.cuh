@@ -23,7 +23,7 @@ struct netc_windowed {
   using Patches = typename Problem::A;
   using Stretch = netc_stretch<Patches, behind_, stretch_>;
   static constexpr int tile_rows = tile_rows_, tile_columns = tile_columns_, threads = 2 * tile_rows;
-  static constexpr int stages = stages_, residents = residents_, walkers = walkers_;
+  static constexpr int stages = stages_, residents = residents_, walkers = walkers_, parts = 1;
 
   static constexpr bool settled_b = settled_b_;
 
@@ -106,12 +106,12 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Windowed, const netc_narrow *a, 
   for (int at = 0; at < ahead; at++)
     Gemm::fetch(a, batch, netc_in_order<Gemm>(job + at * Gemm::walkers), at);
 
-  netc_warp_epilogue<1, Gemm::tile_columns, sizeof...(totals)> epilogue;
+  netc_warp_epilogue<Gemm, 1, sizeof...(totals)> epilogue;
   do {
     const auto row_of = [&](int row) {
       return Problem::result_row(batch, netc_in_order<Gemm>(job) * Gemm::tile_rows + 16 * warp + row);
     };
-    const auto started = epilogue.start_band(start, row_of, column, Problem::columns);
+    const auto started = epilogue.start_piece(start, row_of, column);
     netc_await_copy_groups<ahead - 1>();
     netc_publish_shared();
     __syncthreads();
@@ -121,7 +121,7 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Windowed, const netc_narrow *a, 
     float sums[Gemm::tile_columns / 8][4] = {};
     Gemm::multiply(sums, batch, netc_in_order<Gemm>(job), stage);
     char *staging = shared + Gemm::staging_at + warp * NETC_WARP_STAGING_BYTES;
-    epilogue.template finish<false>(&sums, staging, started, start, row_of, column, Problem::columns);
+    epilogue.finish(&sums, staging, started, start, row_of, column);
     stage = stage + 1 < Gemm::stages ? stage + 1 : 0;
   } while (Gemm::stages > 1 && (job += Gemm::walkers) < Gemm::jobs);
   epilogue.totals.template store<Gemm::threads>(shared + Gemm::staging_at, part * Problem::columns + column,
