@@ -50,9 +50,11 @@ double runs_through(Importer *in, Tensor *x, Number size) {
   View view = view_of(x);
   double runs = 1;
   Number rest;
-  for (int at = 0; at < view.count; runs *= view.factors[at++].size.value)
+  for (int at = 0; at < view.count; at++) {
     if (divide_exactly(in->arena, view.factors[at].size, size, &rest))
       return runs;
+    runs *= view.factors[at].size.value;
+  }
   return 0;
 }
 
