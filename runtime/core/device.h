@@ -34,9 +34,6 @@ int netc_device_wait(netc_run *run);
 // Does what a program's first run would need besides: tuning and recording, on the ports' staging.
 int netc_device_rehearse(netc_run *run, netc_program_kind kind, bool prepare);
 
-// A caller that goes round this many sets of pointers pays nothing for changing them.
-enum { NETC_POINTER_SETS = 32 };
-
 // Enqueues a program on run->inputs and run->results, with its `prepare` first where that is asked for.
 int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare);
 int netc_device_prepare(netc_run *run, netc_program_kind kind); // only that, where it is not NULL

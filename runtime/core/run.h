@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-// Launching a graph on new pointers costs microseconds, which matter to a program of few kernels. Several of
+// Going from one graph to the next costs microseconds, which matter to a program of few kernels. Several of
 // its training steps therefore go as one.
 enum { NETC_SHORT_PROGRAM_STEPS = 64, NETC_SERIES_BATCHES = 16 };
 

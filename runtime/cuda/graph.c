@@ -17,20 +17,14 @@ typedef struct Boundary {
   const void *kernel;
   netc_grid grid;
   int count;
-  void *arguments[]; // as written, with placeholders
+  struct {
+    void *written, *current;
+  } arguments[];
 } Boundary;
-
-// Patching a node costs microseconds, which matter to a short program. It therefore gets several copies, and
-// a caller that goes round a ring of buffers finds each set of pointers in place.
-typedef struct {
-  cudaGraphExec_t executable;
-  void **pointers; // by slot
-} Copy;
 
 struct netc_graph {
   cudaGraph_t graph;
-  Copy copies[NETC_POINTER_SETS];
-  int copy_count, last_patched, slot_count;
+  cudaGraphExec_t executable;
   Boundary *boundaries;
   const void **inputs; // the run's own, while it has placeholders instead
   void **results;
@@ -85,30 +79,21 @@ void netc_graph_watch(netc_run *run, const void *kernel, netc_grid grid, void **
     return;
   netc_graph *graph = run->device->recording;
   *boundary = (Boundary){graph->boundaries, *newest, kernel, grid, count};
-  memcpy(boundary->arguments, arguments, (size_t)count * sizeof *arguments);
+  for (int i = 0; i < count; i++) {
+    boundary->arguments[i].written = arguments[i];
+    boundary->arguments[i].current = netc_graph_resolve(run, arguments[i]);
+  }
   graph->boundaries = boundary;
 }
 
-static bool is_bound(const netc_run *run, const netc_graph *graph, const Copy *copy) {
-  const size_t inputs = (size_t)netc_description.input_count, results = (size_t)graph->slot_count - inputs;
-  return memcmp(copy->pointers, run->inputs, inputs * sizeof(void *)) == 0 &&
-         memcmp(copy->pointers + inputs, run->results, results * sizeof(void *)) == 0;
-}
-
-static void note_binding(const netc_run *run, const netc_graph *graph, const Copy *copy) {
-  const size_t inputs = (size_t)netc_description.input_count, results = (size_t)graph->slot_count - inputs;
-  memcpy(copy->pointers, run->inputs, inputs * sizeof(void *));
-  memcpy(copy->pointers + inputs, run->results, results * sizeof(void *));
-}
-
-static void patch(netc_run *run, const Copy *copy, const Boundary *boundary) {
-  void *values[NETC_MAX_ARGUMENTS], *addresses[NETC_MAX_ARGUMENTS + 1];
+static void patch(netc_run *run, netc_graph *graph, Boundary *boundary) {
+  void *addresses[NETC_MAX_ARGUMENTS + 1];
   bool changed = false;
   for (int i = 0; i < boundary->count; i++) {
-    values[i] = resolve(run->inputs, run->results, boundary->arguments[i]);
-    changed |= values[i] != resolve((const void *const *)copy->pointers,
-                                    copy->pointers + netc_description.input_count, boundary->arguments[i]);
-    addresses[i] = &values[i];
+    void *wanted = resolve(run->inputs, run->results, boundary->arguments[i].written);
+    changed |= wanted != boundary->arguments[i].current;
+    boundary->arguments[i].current = wanted;
+    addresses[i] = &boundary->arguments[i].current;
   }
   if (!changed)
     return;
@@ -118,29 +103,17 @@ static void patch(netc_run *run, const Copy *copy, const Boundary *boundary) {
                                             .blockDim = {boundary->grid.threads, 1, 1},
                                             .sharedMemBytes = boundary->grid.shared_bytes,
                                             .kernelParams = addresses};
-  netc_cuda_check(run, cudaGraphExecKernelNodeSetParams(copy->executable, boundary->node, &parameters),
-                  "give a kernel new pointers");
-}
-
-// The copy that has the run's pointers, or else the next in turn, patched.
-static const Copy *bound_copy(netc_run *run, netc_graph *graph) {
-  for (int i = 0; i < graph->copy_count; i++)
-    if (!graph->boundaries || is_bound(run, graph, &graph->copies[i]))
-      return &graph->copies[i];
-  graph->last_patched = graph->last_patched + 1 < graph->copy_count ? graph->last_patched + 1 : 0;
-  const Copy *copy = &graph->copies[graph->last_patched];
-  for (const Boundary *boundary = graph->boundaries; boundary; boundary = boundary->next)
-    patch(run, copy, boundary);
-  note_binding(run, graph, copy);
-  for (int slot = 0; run->device->status && slot < graph->slot_count; slot++)
-    copy->pointers[slot] = placeholder(slot); // equal to no pointer, so all is patched again
-  return copy;
+  cudaError_t error = cudaGraphExecKernelNodeSetParams(graph->executable, boundary->node, &parameters);
+  if (!netc_cuda_check(run, error, "give a kernel new pointers"))
+    for (int i = 0; i < boundary->count; i++)
+      boundary->arguments[i].current = NULL;
 }
 
 void netc_graph_replay(netc_run *run, netc_graph *graph) {
-  const Copy *copy = bound_copy(run, graph);
+  for (Boundary *boundary = graph->boundaries; boundary; boundary = boundary->next)
+    patch(run, graph, boundary);
   if (!run->device->status)
-    netc_cuda_check(run, cudaGraphLaunch(copy->executable, run->device->stream), "launch a program");
+    netc_cuda_check(run, cudaGraphLaunch(graph->executable, run->device->stream), "launch a program");
 }
 
 // Makes lane `to` wait for all that is on lane `from`.
@@ -182,20 +155,6 @@ void netc_graph_begin(netc_run *run) {
   fork_lanes(run);
 }
 
-static netc_graph *unless_failed(const netc_run *run, netc_graph *graph) {
-  if (!run->device->status)
-    return graph;
-  netc_graph_destroy(graph);
-  return NULL;
-}
-
-static cudaError_t add_copy(netc_graph *graph) {
-  cudaError_t error = cudaGraphInstantiate(&graph->copies[graph->copy_count].executable, graph->graph,
-                                           cudaGraphInstantiateFlagUseNodePriority);
-  graph->copy_count += error == cudaSuccess;
-  return error;
-}
-
 netc_graph *netc_graph_end(netc_run *run) {
   netc_device *device = run->device;
   netc_graph *graph = device->recording;
@@ -204,22 +163,14 @@ netc_graph *netc_graph_end(netc_run *run) {
   join_lanes(run);
   device->recording = NULL;
   netc_cuda_check(run, cudaStreamEndCapture(device->lanes[0], &graph->graph), "record a graph");
-  if (!device->status)
-    netc_cuda_check(run, add_copy(graph), "instantiate a graph");
-  return unless_failed(run, graph);
-}
-
-// CUDA allows only one copy of a graph in which a library allocates memory.
-static void bind_copies(netc_run *run, netc_graph *graph, int wanted) {
-  while (graph->copy_count < wanted && add_copy(graph) == cudaSuccess) {
+  if (!device->status) {
+    cudaError_t error =
+        cudaGraphInstantiate(&graph->executable, graph->graph, cudaGraphInstantiateFlagUseNodePriority);
+    if (netc_cuda_check(run, error, "instantiate a graph"))
+      return graph;
   }
-  cudaGetLastError();
-  const int count = graph->copy_count;
-  void **pointers = netc_cuda_resize(run, NULL, (size_t)(count * graph->slot_count) * sizeof *pointers);
-  for (int i = 0; pointers && i < count; i++) {
-    graph->copies[i].pointers = pointers + i * graph->slot_count;
-    note_binding(run, graph, &graph->copies[i]);
-  }
+  netc_graph_destroy(graph);
+  return NULL;
 }
 
 static void move_to_next_batch(netc_run *run, void **inputs) {
@@ -250,13 +201,7 @@ netc_graph *netc_graph_of(netc_run *run, const netc_program *program, void (*bod
     body(&stand_in);
   }
   free(placeholders);
-  netc_graph *graph = netc_graph_end(run);
-  if (graph && graph->boundaries) {
-    graph->slot_count = slot_count;
-    bind_copies(run, graph,
-                program->step_count <= NETC_SHORT_PROGRAM_STEPS && batches == 1 ? NETC_POINTER_SETS : 1);
-  }
-  return unless_failed(run, graph);
+  return netc_graph_end(run);
 }
 
 void netc_graph_destroy(netc_graph *graph) {
@@ -267,9 +212,8 @@ void netc_graph_destroy(netc_graph *graph) {
     free(graph->boundaries);
     graph->boundaries = next;
   }
-  for (int i = 0; i < graph->copy_count; i++)
-    cudaGraphExecDestroy(graph->copies[i].executable);
-  free(graph->copies[0].pointers);
+  if (graph->executable)
+    cudaGraphExecDestroy(graph->executable);
   if (graph->graph)
     cudaGraphDestroy(graph->graph);
   free(graph);

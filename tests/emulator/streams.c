@@ -26,16 +26,8 @@ struct CUgraph_st {
   int stream_count, runs;
 };
 
-// New parameters for a node, in one executable alone.
-typedef struct Patch {
-  struct Patch *next;
-  cudaGraphNode_t node;
-  EmulatorLaunch launch;
-} Patch;
-
 struct CUgraphExec_st {
   cudaGraph_t graph; // which must therefore outlive it
-  Patch *patches;
 };
 
 struct CUstream_st {
@@ -278,29 +270,15 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
   return error;
 }
 
-static Patch *find_patch(cudaGraphExec_t executable, cudaGraphNode_t node) {
-  Patch *patch = executable->patches;
-  while (patch && patch->node != node)
-    patch = patch->next;
-  return patch;
-}
-
 cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
                                              const struct cudaKernelNodeParams *parameters) {
   if (parameters->func != node->launch.kernel)
     return cudaErrorInvalidValue;
-  Patch *patch = find_patch(executable, node);
-  if (patch) {
-    drop_arguments(&patch->launch);
-  } else {
-    patch = allocate(sizeof *patch);
-    *patch = (Patch){executable->patches, node, node->launch};
-    executable->patches = patch;
-  }
-  keep_arguments(&patch->launch, parameters->kernelParams);
-  patch->launch.grid = parameters->gridDim;
-  patch->launch.block = parameters->blockDim;
-  patch->launch.shared_bytes = parameters->sharedMemBytes;
+  drop_arguments(&node->launch);
+  keep_arguments(&node->launch, parameters->kernelParams);
+  node->launch.grid = parameters->gridDim;
+  node->launch.block = parameters->blockDim;
+  node->launch.shared_bytes = parameters->sharedMemBytes;
   return cudaSuccess;
 }
 
@@ -321,8 +299,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
     const int at = backwards ? STREAMS - 1 - turn : turn;
     if (!is_ready(next[at], done))
       continue;
-    Patch *patch = find_patch(executable, next[at]);
-    emulator_run(patch ? &patch->launch : &next[at]->launch, backwards);
+    emulator_run(&next[at]->launch, backwards);
     next[at] = next[at]->next;
     done[at]++;
     turn = -1;
@@ -331,11 +308,6 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
-  for (Patch *next; executable->patches; executable->patches = next) {
-    next = executable->patches->next;
-    drop_arguments(&executable->patches->launch);
-    free(executable->patches);
-  }
   return destroy(executable);
 }
 
