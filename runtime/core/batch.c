@@ -9,7 +9,7 @@ enum {
   // Loss scales, as powers of two.
   LOWEST_SCALE = -16,
   HIGHEST_SCALE = 32,
-  SCALE_TO_SPARE = 4
+  SCALE_TO_SPARE = 6 // after its first step, Adam may meet gradients over 16 times as large
 };
 
 typedef struct {
