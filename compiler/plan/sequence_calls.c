@@ -54,6 +54,12 @@ static int64_t likely_teams(netc_scan_team team) {
   return team.clustered ? 7 * (NETC_LARGEST_CLUSTER / blocks) : 128 / blocks;
 }
 
+// A second tile is multiplied while the first's messages travel, which pays in a cluster once these are long.
+static bool wants_two_tiles(netc_scan_team team, int64_t rows) {
+  bool long_messages = team.backward ? rows > 4 : rows * netc_team_blocks(team) > 64;
+  return rows > NETC_TILE_ROWS || (team.clustered && team.narrow_bytes == 2 && long_messages);
+}
+
 // Returns false where the weights do not fit on chip, or are better not kept there.
 static bool choose_team(const Call *call, const netc_scanning *of, bool backward, netc_scan_team *chosen) {
   enum { LARGEST_HIDDEN = 64 * NETC_BLOCK_UNITS };
@@ -64,7 +70,7 @@ static bool choose_team(const Call *call, const netc_scanning *of, bool backward
   team.trades_registers = card_is_hopper(target);
   team.clustered = target->compute_capability >= 90 && netc_team_blocks(team) <= NETC_LARGEST_CLUSTER;
   int64_t tiles = of->directions * ceil_div(of->rows, NETC_TILE_ROWS);
-  team.tiles = tiles > likely_teams(team) ? 2 : 1;
+  team.tiles = wants_two_tiles(team, ceil_div(of->directions * of->rows, likely_teams(team))) ? 2 : 1;
   *chosen = team;
   return netc_team_shared_bytes(team) <= most_shared_bytes(target->compute_capability) &&
          ceil_div(tiles, team.tiles * likely_teams(team)) <=

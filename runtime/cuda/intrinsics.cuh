@@ -26,22 +26,32 @@ template <class T> NETC_DEVICE T netc_exchange(T value, int bits) {
   return __shfl_xor_sync(~0U, value, bits);
 }
 
+NETC_DEVICE uint32_t netc_f16_pair(float low, float high) {
+  uint32_t pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+
+NETC_DEVICE float netc_widen_f16(uint32_t low_half) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((uint16_t)low_half));
+  return value;
+}
+
 // Rounds two floats to the 16-bit type, and packs the first into the low half.
 NETC_DEVICE uint32_t netc_narrow_pair(float low, float high) {
-  uint32_t pair;
 #ifdef NETC_F16
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return netc_f16_pair(low, high);
 #else
+  uint32_t pair;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-#endif
   return pair;
+#endif
 }
 
 NETC_DEVICE float netc_widen_half(uint32_t pair, bool high) {
 #ifdef NETC_F16
-  float value;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((uint16_t)(high ? pair >> 16 : pair)));
-  return value;
+  return netc_widen_f16(high ? pair >> 16 : pair);
 #else
   return __uint_as_float(high ? pair & 0xffff0000U : pair << 16);
 #endif

@@ -39,21 +39,27 @@ NETC_DEVICE float netc_quick_exp2(float x) {
   return x;
 }
 
-#if defined(NETC_F16)
-#define NETC_MMA "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
-#elif defined(NETC_BF16)
-#define NETC_MMA "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32"
-#else
-#define NETC_MMA "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"
-#endif
+#define NETC_MMA(shape_and_types) \
+  asm volatile("mma.sync.aligned." shape_and_types " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) \
+               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1))
+
+// Like netc_mma, but on f16 in any precision.
+NETC_DEVICE void netc_mma_f16(float (&sums)[4], uint4 a, uint32_t b0, uint32_t b1) {
+  NETC_MMA("m16n8k16.row.col.f32.f16.f16.f32");
+}
 
 // sums[16, 8] += a[16, 8 words] b[8 words, 8], where a word holds two 16-bit numbers or one of tf32. With
 // g = lane / 4 and q = lane % 4, a thread has words q and q + 4 of b's column g; a's [g, q], [g + 8, q],
 // [g, q + 4] and [g + 8, q + 4]; and the sums [g, 2 q], [g, 2 q + 1], [g + 8, 2 q] and [g + 8, 2 q + 1].
 NETC_DEVICE void netc_mma(float (&sums)[4], uint4 a, uint32_t b0, uint32_t b1) {
-  asm volatile(NETC_MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+#if defined(NETC_F16)
+  netc_mma_f16(sums, a, b0, b1);
+#elif defined(NETC_BF16)
+  NETC_MMA("m16n8k16.row.col.f32.bf16.bf16.f32");
+#else
+  NETC_MMA("m16n8k8.row.col.f32.tf32.tf32.f32");
+#endif
 }
 
 NETC_DEVICE uint32_t netc_round_to_tf32(uint32_t bits) {
@@ -169,15 +175,6 @@ NETC_DEVICE void netc_send_to_peer(int peer, uint4 *to, uint4 words, uint64_t *b
 // Lets the copy engine see what this thread has written to shared memory.
 NETC_DEVICE void netc_fence_copies() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-}
-
-// Like netc_send_to_peer, for whole packets that lie in this block's shared memory.
-NETC_DEVICE void netc_copy_to_peer(int peer, uint4 *to, const uint4 *from, int bytes, uint64_t *barrier) {
-  asm volatile(
-      "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-          netc_peer_address(to, peer)),
-      "r"(netc_shared_address(from)), "r"(bytes), "r"(netc_peer_address(barrier, peer))
-      : "memory");
 }
 
 NETC_DEVICE void netc_sync_cluster() {

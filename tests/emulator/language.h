@@ -144,6 +144,13 @@ template <class T> inline T __shfl_sync(unsigned mask, T value, int lane, int wi
 template <class T> inline T __shfl_xor_sync(unsigned mask, T value, int bits) {
   return emulator::shuffle(mask, value, emulator_place.lane ^ bits);
 }
+inline unsigned __reduce_max_sync(unsigned mask, unsigned value) {
+  for (int bits = 1; bits < EMULATOR_WARP; bits *= 2) {
+    const unsigned other = __shfl_xor_sync(mask, value, bits);
+    value = other > value ? other : value;
+  }
+  return value;
+}
 template <class T> inline T __shfl_down_sync(unsigned mask, T value, int distance) {
   const int lane = emulator_place.lane;
   return emulator::shuffle(mask, value, lane + distance < EMULATOR_WARP ? lane + distance : lane);

@@ -12,53 +12,98 @@ NETC_DEVICE int netc_slot_of_terms(int four_units, int two_rows) {
   return four_units * 4 + (two_rows ^ four_units / 2);
 }
 
-// The gates' gradients take two places by turns, since the next may be ready while a warp still reads these.
+// What the cells hand over. A tile's take two places by turns, since the next may be ready while a warp still
+// reads these.
+struct netc_gate_gradients {
+  uint4 chunks[4][NETC_BLOCK_PACKETS];
+  float2 scales_down[NETC_TILE_ROWS / 2];
+};
+
 template <class Layer>
-NETC_DEVICE uint4 *netc_gradient_chunks(const netc_member<Layer> &block, int tile, int message) {
-  return (uint4 *)block.post.shared.meeting(tile) + (message & 1) * Layer::gates * NETC_BLOCK_PACKETS;
+NETC_DEVICE netc_gate_gradients &netc_gradients_of(const netc_member<Layer> &block, int tile, int message) {
+  static_assert(2 * sizeof(netc_gate_gradients) <= NETC_MEETING_BYTES);
+  return ((netc_gate_gradients *)block.post.shared.meeting(tile))[message & 1];
+}
+
+// The same element of each line.
+NETC_DEVICE netc_eight netc_column(const netc_pack<netc_narrow, 4> (&lines)[8], int column) {
+  netc_eight eight;
+#ifdef NETC_MIXED
+  NETC_UNROLL for (int at = 0; at < 4; at++)
+    eight.pairs[at] = __byte_perm(lines[2 * at].pairs[column / 2], lines[2 * at + 1].pairs[column / 2], column % 2 ? 0x7632 : 0x5410);
+#else
+  NETC_UNROLL for (int at = 0; at < 8; at++)
+    eight.elements[at] = lines[at][column];
+#endif
+  return eight;
+}
+
+// `products` have the first two and the last two of the thread's four units.
+template <class Layer, class Product>
+NETC_DEVICE void netc_send_terms(netc_member<Layer> &block, int tile, int message, int round, const Product *products, float2 scales) {
+  float terms[8];
+  NETC_UNROLL for (int at = 0; at < 8; at++)
+    terms[at] = products[at / 2 % 2][at % 2 * 2 + at / 4] * (at / 4 ? scales.y : scales.x);
+  netc_eight eight;
+  eight.fill(terms);
+  netc_packets packets;
+  memcpy(&packets, &eight, sizeof packets);
+  NETC_UNROLL for (int chunk = 0; chunk < NETC_BLOCK_CHUNKS; chunk++)
+    block.post.send(tile, message, round, chunk * NETC_WARP, packets.of[chunk]);
 }
 
 // In each round, a warp multiplies for one block: warp w for blocks w, w + 8 and so on.
 template <class Layer>
 NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_narrow *all) {
-  constexpr int warps = NETC_CREW / NETC_WARP, rounds = (Layer::blocks + warps - 1) / warps,
-                chunks = Layer::gates * NETC_BLOCK_CHUNKS;
+  constexpr int warps = NETC_CREW / NETC_WARP, rounds = (Layer::blocks + warps - 1) / warps;
+  constexpr int together = Layer::encoding == NETC_AS_STORED && rounds % 2 == 0 ? 2 : 1;
   const int four_units = block.lane / 4, quarter = block.lane % 4;
-  netc_fragments<Layer> weights(block.post.shared);
-  NETC_UNROLL for (int at = 0; at < rounds * chunks; at++) {
-    int column = (at / chunks * warps + block.warp) * NETC_BLOCK_UNITS + four_units * 4, chunk = at % chunks;
-    int unit = block.post.rank * NETC_BLOCK_UNITS + (chunk % NETC_BLOCK_CHUNKS * 4 + quarter) * NETC_PACKET;
-    netc_pack<netc_narrow, 4> lines[NETC_PACKET];
-    NETC_UNROLL for (int k = 0; k < NETC_PACKET; k++) lines[k] =
-        netc_load_weights<Layer, 4>(block.own_weights(all), chunk / NETC_BLOCK_CHUNKS, unit + k, column);
-    weights.set_pair(2 * at, netc_column(lines, 0), netc_column(lines, 1));
-    weights.set_pair(2 * at + 1, netc_column(lines, 2), netc_column(lines, 3));
-  }
+  auto has_peer = [&](int round) { return (round + 1) * warps <= Layer::blocks || round * warps + block.warp < Layer::blocks; };
+  netc_fragments<Layer> weights(block.post.shared, [&](int group) {
+    int column = (group / 2 / Layer::gates * warps + block.warp) * NETC_BLOCK_UNITS + four_units * 4;
+    int unit = block.post.rank * NETC_BLOCK_UNITS + quarter * 8;
+    netc_pack<netc_narrow, 4> lines[8];
+    NETC_UNROLL for (int k = 0; k < 8; k++)
+      lines[k] = netc_load_weights<Layer, 4>(block.own_weights(all), group / 2 % Layer::gates, unit + k, column);
+    return group % 2 ? netc_weight_group{netc_column(lines, 2), netc_column(lines, 3)}
+                     : netc_weight_group{netc_column(lines, 0), netc_column(lines, 1)};
+  });
   block.post.aim(block.warp, netc_slot_of_terms(four_units, quarter));
   block.for_each_product([&](int tile, int message) {
-    constexpr int together = NETC_BLOCK_CHUNKS == 1 && rounds % 2 == 0 ? 2 : 1;
-    const uint4 *gradients = netc_gradient_chunks(block, tile, message) + block.lane;
+    const netc_gate_gradients &gradients = netc_gradients_of(block, tile, message);
     block.take_over(tile);
-    NETC_UNROLL for (int first = 0; first < rounds && first * warps + block.warp < Layer::blocks;
-                     first += together) {
-      netc_tile_product<together == 2> products[together][2];
-      NETC_UNROLL for (int at = 0; at < 2 * together; at++) products[at / 2][at % 2].begin(message);
-      NETC_UNROLL for (int chunk = 0; chunk < chunks; chunk++) {
-        uint4 packet = gradients[chunk * NETC_WARP];
-        NETC_UNROLL for (int at = 0; at < 2 * together; at++) products[at / 2][at % 2].add(
-            weights, ((first + at / 2) * chunks + chunk) * 2 + at % 2, packet);
+    float2 scales = {1, 1};
+    if (Layer::encoding == NETC_HALVES)
+      scales = {gradients.scales_down[quarter].x * weights.scale.down, gradients.scales_down[quarter].y * weights.scale.down};
+    NETC_UNROLL for (int first = 0; first < rounds && has_peer(first); first += together) {
+      netc_tile_product<Layer, together == 2> products[2 * together];
+      NETC_UNROLL for (int gate = 0; gate < Layer::gates; gate++) {
+        netc_packets packets = netc_packets::at(gradients.chunks[gate] + block.lane);
+        NETC_UNROLL for (int at = 0; at < 2 * together; at++)
+          products[at].add(weights, ((first + at / 2) * Layer::gates + gate) * 2 + at % 2, packets);
       }
-      NETC_UNROLL for (int round = first; round < first + together; round++) {
-        float terms[8];
-        NETC_UNROLL for (int at = 0; at < 8; at++) terms[at] =
-            products[round - first][at / 2 % 2][at % 2 * 2 + at / 4];
-        if (2 * quarter < block.rows(tile) && round * warps + block.warp < Layer::blocks)
-          NETC_UNROLL for (int part = 0; part < NETC_BLOCK_CHUNKS; part++) block.post.send(
-              tile, message, round, part * NETC_WARP, netc_packet(terms + part * NETC_PACKET));
-      }
+      NETC_UNROLL for (int round = first; round < first + together; round++)
+        if (2 * quarter < block.rows(tile) && has_peer(round))
+          netc_send_terms(block, tile, message, round, products + 2 * (round - first), scales);
     }
     block.post.seal(tile);
   });
+}
+
+template <class Layer>
+NETC_DEVICE void netc_hand_over_gradients(netc_member<Layer> &block, int tile, int message, netc_gates dsums) {
+  netc_gate_gradients &gradients = netc_gradients_of(block, tile, message);
+  float dproducts[Layer::gates], most = 0;
+  NETC_UNROLL for (int gate = 0; gate < Layer::gates; gate++) {
+    dproducts[gate] = dsums.of[netc_cell_sum_of_product(Layer::cell, gate)];
+    most = fmaxf(most, fabsf(dproducts[gate]));
+  }
+  netc_scale scale = netc_scale_for<Layer>(most);
+  NETC_UNROLL for (int gate = 0; gate < Layer::gates; gate++)
+    netc_put_unit<Layer>(gradients.chunks[gate], block.own_row(tile), block.lane, dproducts[gate] * scale.up);
+  if (Layer::encoding == NETC_HALVES && block.lane == 0)
+    ((float *)gradients.scales_down)[block.own_row(tile)] = scale.down;
+  block.hand_over(tile);
 }
 
 template <class Layer> NETC_DEVICE float netc_receive_dh(netc_member<Layer> &block, int tile, int message) {
@@ -85,27 +130,20 @@ NETC_DEVICE void netc_retreat_rows(netc_member<Layer> &block, const netc_scan_gr
     for (int ahead = 1; ahead < NETC_PREFETCH_STEPS; ahead++)
       unit.prefetch(tensors, block.longest - 1 - ahead);
   }
-  for (int message = 0; message < block.longest; message++) {
+  block.for_each_message([&](int tile, int message) {
+    if (!block.has_row(tile))
+      return;
+    auto &unit = units[tile];
     int step = block.longest - 1 - message;
-    NETC_UNROLL for (int tile = 0; tile < Layer::tiles; tile++) {
-      if (!block.has_row(tile))
-        continue;
-      auto &unit = units[tile];
-      netc_cell_step replayed = unit.replay(step);
-      unit.fetch(tensors, step - 1);
-      if (message > 0)
-        unit.gradient.h += netc_receive_dh(block, tile, message - 1);
-      netc_gates dsums = unit.retreat(step, replayed);
-      NETC_UNROLL for (int gate = 0; gate < Layer::gates; gate++) {
-        uint4 *chunks = netc_gradient_chunks(block, tile, message) + gate * NETC_BLOCK_PACKETS;
-        netc_set(netc_in_chunks(chunks, block.own_row(tile), block.lane),
-                 dsums.of[netc_cell_sum_of_product(Layer::cell, gate)]);
-      }
-      block.hand_over(tile);
-      unit.record(tensors, step, dsums);
-      unit.prefetch(tensors, step - NETC_PREFETCH_STEPS);
-    }
-  }
+    netc_cell_step replayed = unit.replay(step);
+    unit.fetch(tensors, step - 1);
+    if (message > 0)
+      unit.gradient.h += netc_receive_dh(block, tile, message - 1);
+    netc_gates dsums = unit.retreat(step, replayed);
+    netc_hand_over_gradients(block, tile, message, dsums);
+    unit.record(tensors, step, dsums);
+    unit.prefetch(tensors, step - NETC_PREFETCH_STEPS);
+  });
   NETC_UNROLL for (int tile = 0; tile < Layer::tiles; tile++) {
     auto &unit = units[tile];
     if (block.has_row(tile) && block.longest > 0)

@@ -23,6 +23,22 @@ enum { NETC_BARRIER_TILES = 1, NETC_BARRIER_INBOX = 3, NETC_BARRIER_END };
 #define NETC_TRADES_REGISTERS false
 #endif
 
+// How numbers meet the tensor cores.
+enum netc_encoding {
+  NETC_AS_STORED,
+  NETC_ROUNDED_TF32,
+  NETC_HALVES,    // single precision as the sum of two f16, once scaled: three products, and no other work
+  NETC_SPLIT_TF32 // or of two tf32, which is slower, for a state that has no bound to be scaled by
+};
+
+#if defined(NETC_MIXED)
+#define NETC_ENCODING(bounded) NETC_AS_STORED
+#elif defined(NETC_TF32)
+#define NETC_ENCODING(bounded) NETC_ROUNDED_TF32
+#else
+#define NETC_ENCODING(bounded) ((bounded) ? NETC_HALVES : NETC_SPLIT_TF32)
+#endif
+
 template <netc_cell its_cell, int its_hidden, int its_tiles, bool its_clustered, bool its_backward>
 struct netc_scan_layer {
   static constexpr netc_cell cell = its_cell;
@@ -30,7 +46,8 @@ struct netc_scan_layer {
   static constexpr bool clustered = its_clustered, backward = its_backward;
   static constexpr netc_scan_team team = {
       cell, hidden, (int)sizeof(netc_narrow), tiles, clustered, NETC_TRADES_REGISTERS, backward};
-  static constexpr int blocks = netc_team_blocks(team), held = netc_held_fragments(team);
+  static constexpr netc_encoding encoding = NETC_ENCODING(backward || cell != NETC_CELL_RELU);
+  static constexpr int blocks = netc_team_blocks(team), fragments = netc_team_fragments(team), held = netc_held_fragments(team);
   static constexpr int inbox_packets = netc_inbox_chunks(team) * NETC_WARP;
   static constexpr int inboxes_bytes = netc_inboxes_bytes(team), outboxes_bytes = netc_outboxes_bytes(team);
   static constexpr int shared_bytes = netc_team_shared_bytes(team);

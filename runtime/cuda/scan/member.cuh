@@ -20,12 +20,12 @@ template <class Layer> struct netc_member {
   __device__ netc_member(netc_scan_sizes of, const netc_muster &muster, const int32_t *its_lengths)
       : sizes(of), lengths(its_lengths) {
     int team = muster.first_team + (int)(blockIdx.x / Layer::blocks);
-    warp = (int)netc_kept(threadIdx.x % NETC_CREW / NETC_WARP),
+    warp = (int)netc_kept(threadIdx.x % NETC_CREW / NETC_WARP);
     lane = (int)netc_kept(threadIdx.x % NETC_WARP);
     sizes.hidden = Layer::hidden;
     direction = team % sizes.directions, first_row = team / sizes.directions * muster.team_rows;
     int team_rows = min(muster.team_rows, sizes.rows - first_row);
-    first_rows = min(muster.tile_rows, team_rows),
+    first_rows = min(muster.tile_rows, team_rows);
     second_rows = Layer::tiles > 1 ? team_rows - first_rows : 0;
     for (int at = (int)threadIdx.x; at < Layer::inboxes_bytes / (int)sizeof(uint4); at += 2 * NETC_CREW)
       post.shared.inbox(0)[at] = {};
@@ -37,6 +37,9 @@ template <class Layer> struct netc_member {
   }
   __device__ int rows(int tile) const {
     return tile ? second_rows : first_rows;
+  }
+  __device__ bool has_tile(int tile) const {
+    return tile == 0 || second_rows > 0;
   }
   // The second tile's rows start from the other end, so that few warps have two.
   __device__ int own_row(int tile) const {
@@ -59,17 +62,29 @@ template <class Layer> struct netc_member {
   __device__ void take_over(int tile) const {
     netc_sync_some(NETC_BARRIER_TILES + tile, NETC_CREW + rows(tile) * NETC_WARP);
   }
-  // Calls body(tile, message) for the first crew.
-  template <class Body> __device__ void for_each_product(Body body) {
-    int tiles = second_rows ? 2 : 1;
-    for (int tile = 0; tile < tiles; tile++)
-      post.expect(tile, 0, rows(tile));
+  // Calls body(tile, message). Two messages a turn make the place of every inbox a constant.
+  template <class Body> __device__ void for_each_message(Body body) const {
 #pragma unroll 1
-    for (int message = 0, tile = 0; message < longest;
-         tile = tile + 1 < tiles ? tile + 1 : 0, message += !tile) {
+    for (int turn = 0; 2 * turn < longest; turn++) {
+      NETC_UNROLL for (int odd = 0; odd < 2; odd++) {
+        if (odd && 2 * turn + 1 == longest)
+          break;
+        NETC_UNROLL for (int tile = 0; tile < Layer::tiles; tile++)
+          body(tile, 2 * turn + odd);
+      }
+    }
+  }
+  // The same for the first crew, which also tells the post what is to come.
+  template <class Body> __device__ void for_each_product(Body body) {
+    NETC_UNROLL for (int tile = 0; tile < Layer::tiles; tile++)
+      if (has_tile(tile))
+        post.expect(tile, 0, rows(tile));
+    for_each_message([&](int tile, int message) {
+      if (!has_tile(tile))
+        return;
       body(tile, message);
       post.expect(tile, message + 1, rows(tile));
-    }
+    });
   }
   template <class Multiply, class RunCells> __device__ void work(Multiply multiply, RunCells run_cells) {
     if (threadIdx.x < NETC_CREW) {
@@ -84,7 +99,7 @@ template <class Layer> struct netc_member {
   }
   template <bool multiplies> static __device__ void trade_registers() {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    constexpr int traded = Layer::held <= NETC_HELD_FRAGMENTS ? 0 : sizeof(netc_narrow) == 2 ? 48 : 56;
+    constexpr int traded = Layer::held <= NETC_HELD_FRAGMENTS ? 0 : Layer::encoding == NETC_AS_STORED ? 48 : 56;
     if constexpr (traded && multiplies)
       netc_take_registers<128 + traded>();
     else if constexpr (traded)

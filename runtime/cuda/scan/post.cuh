@@ -6,15 +6,9 @@
 #ifndef NETC_CUDA_SCAN_POST_CUH
 #define NETC_CUDA_SCAN_POST_CUH
 
-#include "layer.cuh"
+#include "products.cuh"
 
 enum { NETC_COUNTER_GAP = 32 };
-
-// Where a unit of a row goes in a block's chunks.
-NETC_DEVICE netc_narrow *netc_in_chunks(uint4 *chunks, unsigned row, unsigned unit) {
-  constexpr unsigned width = 4 * NETC_PACKET;
-  return (netc_narrow *)(chunks + unit / width * NETC_WARP + row * 4) + unit % width;
-}
 
 // In a cluster, blocks write into each other's shared memory, and barriers there count the bytes.
 template <class Layer> struct netc_cluster_post {
@@ -60,7 +54,7 @@ template <class Layer> struct netc_cluster_post {
   __device__ void broadcast(int tile, int message, int row, float value) {
     unsigned lane = threadIdx.x % NETC_WARP;
     uint4 *outbox = shared.outbox(tile);
-    netc_set(netc_in_chunks(outbox, row, lane), value);
+    netc_put_unit<Layer>(outbox, row, lane, value);
     __syncwarp();
     uint4 packet = outbox[row * 4 + own_slot()];
     NETC_UNROLL for (int round = 0; round < rounds; round++) {
@@ -113,8 +107,7 @@ template <class Layer> struct netc_global_post {
       netc_count_release(counters + tile * NETC_COUNTER_GAP);
   }
   __device__ void broadcast(int tile, int message, int row, float value) {
-    netc_set(netc_in_chunks(box(tile, message, 0) + rank * NETC_BLOCK_PACKETS, row, threadIdx.x % NETC_WARP),
-             value);
+    netc_put_unit<Layer>(box(tile, message, 0) + rank * NETC_BLOCK_PACKETS, row, threadIdx.x % NETC_WARP, value);
     seal(tile);
   }
   __device__ const uint4 *receive(int tile, int message, int rows) {

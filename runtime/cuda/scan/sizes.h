@@ -52,7 +52,7 @@ NETC_SIZE int netc_team_blocks(netc_scan_team team) {
 
 // How many chunks a block receives for a tile at each step, rounded up to two halves.
 NETC_SIZE int netc_inbox_chunks(netc_scan_team team) {
-  return (int)netc_parts(netc_team_blocks(team) * team.narrow_bytes / 2, 2) * 2;
+  return (int)netc_parts(netc_team_blocks(team), 2) * team.narrow_bytes;
 }
 
 NETC_SIZE int netc_inboxes_bytes(netc_scan_team team) {
