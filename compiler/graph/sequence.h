@@ -72,6 +72,9 @@ enum { SCAN_DINPUTS, SCAN_DPRODUCTS, SCAN_DH0, SCAN_DC0 };
 enum { ATTEND_Y, ATTEND_LOG_TOTALS };
 enum { ATTEND_GRAD_Y = ATTENTION_OPERANDS, ATTEND_GRAD_LOG_TOTALS };
 
+// An OP_SCAN's attr.slot. Two stacked layers overlap by going a part of the sequence at a time.
+typedef enum { SCAN_ALONE, SCAN_LEADS, SCAN_FOLLOWS } ScanOverlap;
+
 static inline bool node_is_given(const Node *node) {
   return node->op != OP_ABSENT;
 }

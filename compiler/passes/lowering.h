@@ -18,7 +18,11 @@ typedef struct {
   const Node *original;
   Node *const *x;         // its operands, in the new graph
   const Lowered *forward; // for a gradient, what became of the op that it reverses
+  ScanOverlap overlap;
 } Lowering;
+
+// Pairs stacked layers that are to run side by side. Returns each node's part in that.
+ScanOverlap *pair_layers(const Graph *graph, const Target *target);
 
 Lowered lower_recurrent(const Lowering *lowering);
 Lowered lower_recurrent_grad(const Lowering *lowering);

@@ -1,4 +1,7 @@
 // Only the recurrence of a layer has to go step by step. The rest is products over all steps at once.
+#include <math.h>
+
+#include "cuda/scan/sizes.h"
 #include "graph/compose.h"
 #include "passes/lowering.h"
 
@@ -35,26 +38,104 @@ static Node *without_padding(Graph *graph, Node *x, Node *lengths) {
   return build_where(graph, is_real, x, build_like(graph, x, 0));
 }
 
-Lowered lower_recurrent(const Lowering *lowering) {
+// x [N, T, F] by weight_ih, as [N, T, D, G * H].
+static Node *build_inputs(const Lowering *lowering, Node *x) {
+  Graph *graph = lowering->graph;
+  Node *weights = merge_leading(graph, lowering->x[RECURRENT_WEIGHT_IH], 2);
+  return build_reshape(graph, build_linear(graph, merge_leading(graph, x, 2), weights),
+                       shape_with(layer_shapes(lowering).gates, 1, x->shape.dims[1]));
+}
+
+static Lowered build_scan(const Lowering *lowering, Node *inputs, Node *lengths, Node *h0, Node *c0) {
   Graph *graph = lowering->graph;
   Node *const *x = lowering->x;
   LayerShapes shapes = layer_shapes(lowering);
-  Node *steps = merge_leading(graph, without_padding(graph, x[RECURRENT_X], x[RECURRENT_LENGTHS]), 2);
-  Node *inputs = build_linear(graph, steps, merge_leading(graph, x[RECURRENT_WEIGHT_IH], 2));
-  Node *operands[] = {[SCAN_INPUTS] = build_reshape(graph, inputs, shapes.gates),
+  Shape sequence = shape_with(shapes.sequence, 1, inputs->shape.dims[1]);
+  Node *operands[] = {[SCAN_INPUTS] = inputs,
                       [SCAN_WEIGHTS] = x[RECURRENT_WEIGHT_HH],
                       [SCAN_BIAS_IH] = x[RECURRENT_BIAS_IH],
                       [SCAN_BIAS_HH] = x[RECURRENT_BIAS_HH],
-                      [SCAN_LENGTHS] = x[RECURRENT_LENGTHS],
-                      [SCAN_H0] = x[RECURRENT_H0],
-                      [SCAN_C0] = x[RECURRENT_C0]};
-  Node *scan = build_node(graph, OP_SCAN, TYPE_FLOAT, shapes.sequence, lowering->original->attr,
-                          COUNT_OF(operands), operands);
-  Lowered lowered = {.saved = {[SAVED_X] = steps, [SAVED_SCAN] = scan}};
+                      [SCAN_LENGTHS] = lengths,
+                      [SCAN_H0] = h0,
+                      [SCAN_C0] = c0};
+  Attributes attr = {.cell = lowering->original->attr.cell, .slot = lowering->overlap};
+  Node *scan = build_node(graph, OP_SCAN, TYPE_FLOAT, sequence, attr, COUNT_OF(operands), operands);
+  Lowered lowered = {.saved = {[SAVED_SCAN] = scan}};
   for (int slot = SCAN_Y; slot <= SCAN_C; slot++)
     lowered.results[slot] =
-        build_result(graph, scan, slot, TYPE_FLOAT, slot == SCAN_Y ? shapes.sequence : shapes.state);
+        build_result(graph, scan, slot, TYPE_FLOAT, slot == SCAN_Y ? sequence : shapes.state);
   return lowered;
+}
+
+static Node *lengths_within(Graph *graph, Node *lengths, int64_t first, int64_t count) {
+  if (!node_is_given(lengths))
+    return lengths;
+  return build_ternary(graph, OP_CLAMP, build_with_number(graph, OP_SUB, lengths, (double)first),
+                       build_like(graph, lengths, 0), build_like(graph, lengths, (double)count));
+}
+
+// With more parts the follower starts sooner, but each costs as much as a few steps.
+static Lowered lower_in_parts(const Lowering *lowering) {
+  enum { MOST_PARTS = 16, STEPS_A_START = 7 };
+  Graph *graph = lowering->graph;
+  Node *const *x = lowering->x, *outputs[MOST_PARTS];
+  int64_t steps = x[RECURRENT_X]->shape.dims[1];
+  int parts = (int)min64(MOST_PARTS, lround(sqrt((double)steps / STEPS_A_START)));
+  Node *all_inputs = lowering->overlap == SCAN_LEADS ? build_inputs(lowering, x[RECURRENT_X]) : NULL;
+  Lowered last = {.results = {[SCAN_H] = x[RECURRENT_H0], [SCAN_C] = x[RECURRENT_C0]}};
+  for (int part = 0; part < parts; part++) {
+    int64_t first = steps * part / parts, count = steps * (part + 1) / parts - first;
+    Node *slice = build_slice(graph, all_inputs ? all_inputs : x[RECURRENT_X], 1, first, 1, count);
+    Node *c = lowering->original->attr.cell == NETC_CELL_LSTM ? last.results[SCAN_C] : x[RECURRENT_C0];
+    last = build_scan(lowering, all_inputs ? slice : build_inputs(lowering, slice),
+                      lengths_within(graph, x[RECURRENT_LENGTHS], first, count), last.results[SCAN_H], c);
+    outputs[part] = last.results[SCAN_Y];
+  }
+  last.results[SCAN_Y] = build_concat(graph, parts, outputs, 1);
+  return last;
+}
+
+Lowered lower_recurrent(const Lowering *lowering) {
+  if (lowering->overlap != SCAN_ALONE)
+    return lower_in_parts(lowering);
+  Node *const *x = lowering->x;
+  Node *steps = without_padding(lowering->graph, x[RECURRENT_X], x[RECURRENT_LENGTHS]);
+  Lowered lowered = build_scan(lowering, build_inputs(lowering, steps), x[RECURRENT_LENGTHS], x[RECURRENT_H0],
+                               x[RECURRENT_C0]);
+  lowered.saved[SAVED_X] = merge_leading(lowering->graph, steps, 2);
+  return lowered;
+}
+
+// Whether the layer leaves half of the card idle for long enough, as a few rows in one cluster each do.
+static bool can_overlap(const Node *layer) {
+  enum { LEAST_STEPS = 64, MOST_ROWS = 8 };
+  const int64_t *weights = layer->operands[RECURRENT_WEIGHT_HH]->shape.dims;
+  return weights[0] == 1 && weights[2] <= NETC_LARGEST_CLUSTER * NETC_BLOCK_UNITS &&
+         layer->shape.dims[0] <= MOST_ROWS && layer->shape.dims[1] >= LEAST_STEPS;
+}
+
+// The layer whose output this one reads, or NULL.
+static const Node *layer_below(const Node *layer) {
+  const Node *x = layer->operands[RECURRENT_X];
+  while (x->op == OP_COPY)
+    x = x->operands[0];
+  bool is_output = x->op == OP_RESULT && x->attr.slot == RECURRENT_Y && x->operands[0]->op == OP_RECURRENT;
+  return is_output ? x->operands[0] : NULL;
+}
+
+ScanOverlap *pair_layers(const Graph *graph, const Target *target) {
+  ScanOverlap *overlaps = NEW_ARRAY(graph->arena, ScanOverlap, graph->nodes.count);
+  bool pays = target->device == DEVICE_CUDA && target->compute_capability >= 90 &&
+              target->precision != PRECISION_F64 && !target->unoptimized;
+  const bool *live = graph_live_nodes(graph);
+  EACH (node, graph->nodes)
+    pays &= !(live[node->id] && node->op == OP_RECURRENT_GRAD);
+  EACH (node, graph->nodes) {
+    const Node *below = pays && live[node->id] && node->op == OP_RECURRENT ? layer_below(node) : NULL;
+    if (below && overlaps[below->id] == SCAN_ALONE && can_overlap(below) && can_overlap(node))
+      overlaps[below->id] = SCAN_LEADS, overlaps[node->id] = SCAN_FOLLOWS;
+  }
+  return overlaps;
 }
 
 static Node *build_scan_grad(const Lowering *lowering, const LayerShapes *shapes) {

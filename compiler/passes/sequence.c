@@ -5,7 +5,8 @@
 
 typedef struct {
   const Target *target;
-  Lowered **lowered; // by the id of the original node
+  Lowered **lowered;           // by the id of the original node
+  const ScanOverlap *overlaps; // likewise
 } Context;
 
 Node *build_within_length(Graph *graph, Shape shape, int axis, Node *lengths) {
@@ -15,6 +16,7 @@ Node *build_within_length(Graph *graph, Shape shape, int axis, Node *lengths) {
 
 static Lowered lower_node(Graph *graph, const Node *original, Node *const *operands, const Context *context) {
   Lowering lowering = {.graph = graph, .target = context->target, .original = original, .x = operands};
+  lowering.overlap = context->overlaps[original->id];
   switch (original->op) {
   case OP_RECURRENT: return lower_recurrent(&lowering);
   case OP_RECURRENT_GRAD:
@@ -43,6 +45,7 @@ static Node *lower(Graph *graph, const Node *original, Node *const *operands, vo
 }
 
 Graph *lower_sequences(const Graph *graph, const Target *target) {
-  Context context = {target, NEW_ARRAY(graph->arena, Lowered *, graph->nodes.count)};
+  Context context = {target, NEW_ARRAY(graph->arena, Lowered *, graph->nodes.count),
+                     pair_layers(graph, target)};
   return graph_rewrite(graph, graph_create(graph->arena), lower, &context);
 }

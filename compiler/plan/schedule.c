@@ -1,6 +1,7 @@
 // The longest chain of steps, and all that feeds it, runs on lane 0. The calls that it does not wait for,
 // such as weight gradients, run beside it on lane 1, and the remaining kernels on lane 2. Sums over
 // processes have lane 3 to themselves, which also keeps them in the same order in every process.
+#include "graph/sequence.h"
 #include "plan/kernel.h"
 #include "plan/stages.h"
 
@@ -25,6 +26,11 @@ static void append_with_needs(Arena *arena, StepList *ordered, Step *step) {
 
 static bool is_team_sum(const Step *step) {
   return step->call && step->call->node->op == OP_ALL_REDUCE;
+}
+
+// The layer above it then runs beside it, one part of the sequence behind.
+static bool is_leading_scan(const Step *step) {
+  return step->call && step->call->node->op == OP_SCAN && step->call->node->attr.slot == SCAN_LEADS;
 }
 
 static void order_steps(Routine *routine) {
@@ -72,6 +78,8 @@ static void assign_lanes(const Routine *routine) {
     }
     if (is_team_sum(step))
       step->lane = SUM_LANE;
+    else if (is_leading_scan(step))
+      step->lane = CALL_LANE;
     else if (!before[step_at] && !after[step_at] && !(step->call && step->call->syncs_grid))
       step->lane = step->call || follows_side_call ? CALL_LANE : KERNEL_LANE;
   }

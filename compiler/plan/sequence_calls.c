@@ -82,7 +82,8 @@ static void describe_cuda_scan(Call *call, const netc_scanning *of, bool backwar
   size_t narrow_bytes = call_narrow_bytes(call);
   netc_product step = step_product(of, backward);
   size_t step_bytes = netc_cuda_matmul_workspace(&step, narrow_bytes);
-  call->descriptor = arena_printf(call->arena, "%s, .step = {%s, .workspace_bytes = %zu}", call->descriptor,
+  call->descriptor = arena_printf(call->arena, "%s, .overlaps = %s, .step = {%s, .workspace_bytes = %zu}",
+                                  call->descriptor, call->node->attr.slot == SCAN_ALONE ? "false" : "true",
                                   product_text(call->arena, &step), step_bytes);
   call->workspace_bytes = (int64_t)(3 * netc_step_buffer_bytes(of, narrow_bytes) + step_bytes);
 

@@ -20,6 +20,7 @@ typedef enum { NETC_CELL_LSTM, NETC_CELL_GRU, NETC_CELL_TANH, NETC_CELL_RELU } n
 typedef struct {
   netc_cell cell;
   int64_t rows, steps, directions, hidden;
+  bool overlaps;     // on cuda, whether it leaves half of the card to another layer's scan
   netc_product step; // on cuda, each step's product, where the weights do not stay on chip
   size_t workspace_bytes;
 } netc_scanning;

@@ -12,6 +12,7 @@ enum { NETC_THREADS = 256, NETC_WARP = 32 };
 
 #define NETC_KERNEL extern "C" __global__ void __launch_bounds__(NETC_THREADS, 2)
 #define NETC_UNROLL _Pragma("unroll")
+#define NETC_UNROLLED(...) NETC_UNROLL for (__VA_ARGS__)
 #define NETC_ROLLED _Pragma("unroll 1")
 
 // Neighbouring elements as they lie in memory, which move in as few instructions as can be.

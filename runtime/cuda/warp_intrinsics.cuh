@@ -39,9 +39,10 @@ NETC_DEVICE float netc_quick_exp2(float x) {
   return x;
 }
 
-#define NETC_MMA(shape_and_types) \
-  asm volatile("mma.sync.aligned." shape_and_types " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) \
+#define NETC_MMA(shape_and_types)                                                                            \
+  asm volatile("mma.sync.aligned." shape_and_types                                                           \
+               " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                            \
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                  \
                : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1))
 
 // Like netc_mma, but on f16 in any precision.

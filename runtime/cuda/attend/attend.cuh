@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(NETC_ATTEND_THREADS, NETC_RESIDENT(width > 64 
     float highest[2] = {-INFINITY, -INFINITY}, fade[2];
     scores.each(
         [&](float &score, int, int element) { highest[element / 2] = fmaxf(highest[element / 2], score); });
-    NETC_UNROLL for (int half = 0; half < 2; half++) {
+    NETC_UNROLLED (int half = 0; half < 2; half++) {
       float peak = fmaxf(peaks[half], netc_across_row(highest[half], netc_max()) * block.scale_to_base_2);
       fade[half] = netc_quick_exp2(peaks[half] - peak);
       peaks[half] = peak, totals[half] *= fade[half];
@@ -146,7 +146,7 @@ __global__ void __launch_bounds__(NETC_ATTEND_THREADS, NETC_RESIDENT(width > 64 
     typename Block::Shares shares(scores);
     netc_multiply_into([&] { v.blend(shares, y); }, y);
   });
-  NETC_UNROLL for (int half = 0; half < 2; half++) {
+  NETC_UNROLLED (int half = 0; half < 2; half++) {
     int query = block.first + y.row(2 * half);
     totals[half] = netc_across_row(totals[half], netc_sum());
     if (tensors.log_totals && query < of.queries && threadIdx.x % 4 == 0)
@@ -161,12 +161,13 @@ NETC_DEVICE netc_query_terms netc_terms_of(const netc_attend_block<width, 2> &bl
                                            const netc_attend_grad_tensors &tensors, int query) {
   auto y = block.in_result(tensors.y), dy = block.in_result(tensors.dy);
   float expected = 0;
-  NETC_UNROLL for (int base = 0; base < width; base += 32) {
+  NETC_UNROLLED (int base = 0; base < width; base += 32) {
     int column = base + (int)threadIdx.x % 4 * 8;
     bool valid = query < y.count && column < width;
     auto a = netc_load<8>(y.first + query * y.pitch + column, valid),
          b = netc_load<8>(dy.first + query * y.pitch + column, valid);
-    NETC_UNROLL for (int at = 0; at < 8; at++) expected += a[at] * b[at];
+    NETC_UNROLLED (int at = 0; at < 8; at++)
+      expected += a[at] * b[at];
   }
   float log_total = query < y.count ? tensors.log_totals[block.head_start(y.count) + query] : 0;
   return {log_total, netc_across_row(expected, netc_sum())};
@@ -182,8 +183,8 @@ __global__ void __launch_bounds__(NETC_ATTEND_THREADS, NETC_RESIDENT(width > 64 
   typename Block::Sums dq;
   block.shared.own[1].load(block.in_result(tensors.dy), block.first);
   netc_query_terms terms[2];
-  NETC_UNROLL for (int half = 0; half < 2; half++) terms[half] =
-      netc_terms_of(block, tensors, block.first + dq.row(2 * half));
+  NETC_UNROLLED (int half = 0; half < 2; half++)
+    terms[half] = netc_terms_of(block, tensors, block.first + dq.row(2 * half));
   block.pass_keys(tensors, [&](auto &k, auto &v, int position) {
     typename Block::Scores scores, dshares;
     netc_multiply_into(

@@ -28,8 +28,9 @@ template <int columns> struct netc_strip {
   }
   // Calls body(sum, group, element). Elements 0 and 1 are of the thread's first row, 2 and 3 of its second.
   template <class Body> __device__ void each(Body body) {
-    NETC_UNROLL for (int group = 0; group < groups; group++) {
-      NETC_UNROLL for (int element = 0; element < 4; element++) body(at[group][element], group, element);
+    NETC_UNROLLED (int group = 0; group < groups; group++) {
+      NETC_UNROLLED (int element = 0; element < 4; element++)
+        body(at[group][element], group, element);
     }
   }
 };
@@ -39,7 +40,7 @@ template <int columns> struct netc_narrow_strip {
   uint4 at[columns / 16];
 
   __device__ explicit netc_narrow_strip(const netc_strip<columns> &strip) {
-    NETC_UNROLL for (int k = 0; k < columns / 16; k++) {
+    NETC_UNROLLED (int k = 0; k < columns / 16; k++) {
       const float *left = strip.at[2 * k], *right = strip.at[2 * k + 1];
       at[k] = {netc_narrow_pair(left[0], left[1]), netc_narrow_pair(left[2], left[3]),
                netc_narrow_pair(right[0], right[1]), netc_narrow_pair(right[2], right[3])};
@@ -91,7 +92,7 @@ template <int rows, int width> struct alignas(1024) netc_head_tile {
     constexpr int rows_at_once = NETC_ATTEND_THREADS / packets;
     int top = (int)(threadIdx.x / packets), column = (int)(threadIdx.x % packets) * 8;
     const netc_narrow *from = head.first + (first + top) * head.pitch + column;
-    NETC_UNROLL for (int row = 0; row < rows; row += rows_at_once, from += rows_at_once * head.pitch) {
+    NETC_UNROLLED (int row = 0; row < rows; row += rows_at_once, from += rows_at_once * head.pitch) {
       bool valid = first + top + row < head.count && column < width;
       netc_copy_soon(&packet(top, column) + row * 8, valid ? from : head.first, valid);
     }
@@ -99,13 +100,13 @@ template <int rows, int width> struct alignas(1024) netc_head_tile {
 
   // Adds the warp's rows of `own`, by the transpose of this tile, to `scores`.
   __device__ void compare(netc_head_tile<NETC_ATTEND_ROWS, width> &own, netc_strip<rows> &scores) {
-    NETC_UNROLL for (int k = 0; k < depth; k += 16) {
+    NETC_UNROLLED (int k = 0; k < depth; k += 16) {
 #ifdef NETC_WARPGROUPS
       netc_warpgroup_mma<false, false>(scores.at, own.descriptor(0, k), descriptor(0, k));
 #else
       unsigned lane = threadIdx.x % NETC_WARP, top = threadIdx.x / NETC_WARP * 16;
       uint4 a = netc_load_matrices<false>(&own.packet(top + lane % 16, k + lane / 16 * 8));
-      NETC_UNROLL for (int n = 0; n < rows; n += 16) {
+      NETC_UNROLLED (int n = 0; n < rows; n += 16) {
         uint4 b = netc_load_matrices<false>(&packet(lane / 16 * 8 + lane % 8, k + lane / 8 % 2 * 8) + n * 8);
         netc_mma(scores.at[n / 8], a, b.x, b.y);
         netc_mma(scores.at[n / 8 + 1], a, b.z, b.w);
@@ -116,12 +117,12 @@ template <int rows, int width> struct alignas(1024) netc_head_tile {
 
   // Adds `shares` by this tile to `sums`.
   __device__ void blend(const netc_narrow_strip<rows> &shares, netc_strip<padded> &sums) {
-    NETC_UNROLL for (int k = 0; k < rows; k += 16) {
+    NETC_UNROLLED (int k = 0; k < rows; k += 16) {
 #ifdef NETC_WARPGROUPS
       netc_warpgroup_mma<true>(sums.at, shares.at[k / 16], descriptor(k, 0));
 #else
       unsigned lane = threadIdx.x % NETC_WARP;
-      NETC_UNROLL for (int n = 0; n < depth; n += 16) {
+      NETC_UNROLLED (int n = 0; n < depth; n += 16) {
         uint4 b = netc_load_matrices<true>(&packet(lane % 16, n + lane / 16 * 8) + k * 8);
         netc_mma(sums.at[n / 8], shares.at[k / 16], b.x, b.y);
         netc_mma(sums.at[n / 8 + 1], shares.at[k / 16], b.z, b.w);
@@ -133,13 +134,13 @@ template <int rows, int width> struct alignas(1024) netc_head_tile {
   // Writes a warp's sums by way of its own rows of this tile, so that they leave 16 bytes at a time.
   __device__ void store(const netc_strip<padded> &sums, netc_head<netc_narrow> head, int first) {
     __syncwarp();
-    NETC_UNROLL for (int at = 0; at < 2 * sums.groups; at++) {
+    NETC_UNROLLED (int at = 0; at < 2 * sums.groups; at++) {
       int group = at / 2, element = at % 2 * 2;
       ((uint32_t *)&packet(sums.row(element), 8 * group))[threadIdx.x % 4] =
           netc_narrow_pair(sums.at[group][element], sums.at[group][element + 1]);
     }
     __syncwarp();
-    NETC_UNROLL for (unsigned base = 0; base < 16 * packets; base += NETC_WARP) {
+    NETC_UNROLLED (unsigned base = 0; base < 16 * packets; base += NETC_WARP) {
       unsigned at = base + threadIdx.x % NETC_WARP;
       int row = (int)(threadIdx.x / NETC_WARP * 16 + at / packets), column = (int)(at % packets) * 8;
       if (first + row < head.count && column < width)

@@ -29,10 +29,11 @@ NETC_DEVICE netc_gate_gradients &netc_gradients_of(const netc_member<Layer> &blo
 NETC_DEVICE netc_eight netc_column(const netc_pack<netc_narrow, 4> (&lines)[8], int column) {
   netc_eight eight;
 #ifdef NETC_MIXED
-  NETC_UNROLL for (int at = 0; at < 4; at++)
-    eight.pairs[at] = __byte_perm(lines[2 * at].pairs[column / 2], lines[2 * at + 1].pairs[column / 2], column % 2 ? 0x7632 : 0x5410);
+  NETC_UNROLLED (int at = 0; at < 4; at++)
+    eight.pairs[at] = __byte_perm(lines[2 * at].pairs[column / 2], lines[2 * at + 1].pairs[column / 2],
+                                  column % 2 ? 0x7632 : 0x5410);
 #else
-  NETC_UNROLL for (int at = 0; at < 8; at++)
+  NETC_UNROLLED (int at = 0; at < 8; at++)
     eight.elements[at] = lines[at][column];
 #endif
   return eight;
@@ -40,15 +41,16 @@ NETC_DEVICE netc_eight netc_column(const netc_pack<netc_narrow, 4> (&lines)[8], 
 
 // `products` have the first two and the last two of the thread's four units.
 template <class Layer, class Product>
-NETC_DEVICE void netc_send_terms(netc_member<Layer> &block, int tile, int message, int round, const Product *products, float2 scales) {
+NETC_DEVICE void netc_send_terms(netc_member<Layer> &block, int tile, int message, int round,
+                                 const Product *products, float2 scales) {
   float terms[8];
-  NETC_UNROLL for (int at = 0; at < 8; at++)
+  NETC_UNROLLED (int at = 0; at < 8; at++)
     terms[at] = products[at / 2 % 2][at % 2 * 2 + at / 4] * (at / 4 ? scales.y : scales.x);
   netc_eight eight;
   eight.fill(terms);
   netc_packets packets;
   memcpy(&packets, &eight, sizeof packets);
-  NETC_UNROLL for (int chunk = 0; chunk < NETC_BLOCK_CHUNKS; chunk++)
+  NETC_UNROLLED (int chunk = 0; chunk < NETC_BLOCK_CHUNKS; chunk++)
     block.post.send(tile, message, round, chunk * NETC_WARP, packets.of[chunk]);
 }
 
@@ -58,13 +60,16 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
   constexpr int warps = NETC_CREW / NETC_WARP, rounds = (Layer::blocks + warps - 1) / warps;
   constexpr int together = Layer::encoding == NETC_AS_STORED && rounds % 2 == 0 ? 2 : 1;
   const int four_units = block.lane / 4, quarter = block.lane % 4;
-  auto has_peer = [&](int round) { return (round + 1) * warps <= Layer::blocks || round * warps + block.warp < Layer::blocks; };
+  auto has_peer = [&](int round) {
+    return (round + 1) * warps <= Layer::blocks || round * warps + block.warp < Layer::blocks;
+  };
   netc_fragments<Layer> weights(block.post.shared, [&](int group) {
     int column = (group / 2 / Layer::gates * warps + block.warp) * NETC_BLOCK_UNITS + four_units * 4;
     int unit = block.post.rank * NETC_BLOCK_UNITS + quarter * 8;
     netc_pack<netc_narrow, 4> lines[8];
-    NETC_UNROLL for (int k = 0; k < 8; k++)
-      lines[k] = netc_load_weights<Layer, 4>(block.own_weights(all), group / 2 % Layer::gates, unit + k, column);
+    NETC_UNROLLED (int k = 0; k < 8; k++)
+      lines[k] =
+          netc_load_weights<Layer, 4>(block.own_weights(all), group / 2 % Layer::gates, unit + k, column);
     return group % 2 ? netc_weight_group{netc_column(lines, 2), netc_column(lines, 3)}
                      : netc_weight_group{netc_column(lines, 0), netc_column(lines, 1)};
   });
@@ -74,15 +79,16 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
     block.take_over(tile);
     float2 scales = {1, 1};
     if (Layer::encoding == NETC_HALVES)
-      scales = {gradients.scales_down[quarter].x * weights.scale.down, gradients.scales_down[quarter].y * weights.scale.down};
-    NETC_UNROLL for (int first = 0; first < rounds && has_peer(first); first += together) {
+      scales = {gradients.scales_down[quarter].x * weights.scale.down,
+                gradients.scales_down[quarter].y * weights.scale.down};
+    NETC_UNROLLED (int first = 0; first < rounds && has_peer(first); first += together) {
       netc_tile_product<Layer, together == 2> products[2 * together];
-      NETC_UNROLL for (int gate = 0; gate < Layer::gates; gate++) {
+      NETC_UNROLLED (int gate = 0; gate < Layer::gates; gate++) {
         netc_packets packets = netc_packets::at(gradients.chunks[gate] + block.lane);
-        NETC_UNROLL for (int at = 0; at < 2 * together; at++)
+        NETC_UNROLLED (int at = 0; at < 2 * together; at++)
           products[at].add(weights, ((first + at / 2) * Layer::gates + gate) * 2 + at % 2, packets);
       }
-      NETC_UNROLL for (int round = first; round < first + together; round++)
+      NETC_UNROLLED (int round = first; round < first + together; round++)
         if (2 * quarter < block.rows(tile) && has_peer(round))
           netc_send_terms(block, tile, message, round, products + 2 * (round - first), scales);
     }
@@ -91,15 +97,16 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
 }
 
 template <class Layer>
-NETC_DEVICE void netc_hand_over_gradients(netc_member<Layer> &block, int tile, int message, netc_gates dsums) {
+NETC_DEVICE void netc_hand_over_gradients(netc_member<Layer> &block, int tile, int message,
+                                          netc_gates dsums) {
   netc_gate_gradients &gradients = netc_gradients_of(block, tile, message);
   float dproducts[Layer::gates], most = 0;
-  NETC_UNROLL for (int gate = 0; gate < Layer::gates; gate++) {
+  NETC_UNROLLED (int gate = 0; gate < Layer::gates; gate++) {
     dproducts[gate] = dsums.of[netc_cell_sum_of_product(Layer::cell, gate)];
     most = fmaxf(most, fabsf(dproducts[gate]));
   }
   netc_scale scale = netc_scale_for<Layer>(most);
-  NETC_UNROLL for (int gate = 0; gate < Layer::gates; gate++)
+  NETC_UNROLLED (int gate = 0; gate < Layer::gates; gate++)
     netc_put_unit<Layer>(gradients.chunks[gate], block.own_row(tile), block.lane, dproducts[gate] * scale.up);
   if (Layer::encoding == NETC_HALVES && block.lane == 0)
     ((float *)gradients.scales_down)[block.own_row(tile)] = scale.down;
@@ -112,7 +119,7 @@ template <class Layer> NETC_DEVICE float netc_receive_dh(netc_member<Layer> &blo
   const netc_narrow *first =
       (const netc_narrow *)(block.post.receive(tile, message, block.rows(tile)) + slot) + term % NETC_PACKET;
   float sums[4] = {};
-  NETC_UNROLL for (int peer = 0; peer < Layer::blocks; peer++) {
+  NETC_UNROLLED (int peer = 0; peer < Layer::blocks; peer++) {
     float value = netc_get(first + peer * NETC_BLOCK_PACKETS * NETC_PACKET);
     sums[peer % 4] = peer < 4 ? value : sums[peer % 4] + value;
   }
@@ -122,7 +129,7 @@ template <class Layer> NETC_DEVICE float netc_receive_dh(netc_member<Layer> &blo
 template <class Layer>
 NETC_DEVICE void netc_retreat_rows(netc_member<Layer> &block, const netc_scan_grad_tensors &tensors) {
   netc_backward_unit<Layer::cell> units[Layer::tiles];
-  NETC_UNROLL for (int tile = 0; tile < Layer::tiles; tile++) {
+  NETC_UNROLLED (int tile = 0; tile < Layer::tiles; tile++) {
     auto &unit = units[tile];
     block.find(unit, tile);
     unit.gradient = unit.load(tensors.dh, tensors.dc);
@@ -144,7 +151,7 @@ NETC_DEVICE void netc_retreat_rows(netc_member<Layer> &block, const netc_scan_gr
     unit.record(tensors, step, dsums);
     unit.prefetch(tensors, step - NETC_PREFETCH_STEPS);
   });
-  NETC_UNROLL for (int tile = 0; tile < Layer::tiles; tile++) {
+  NETC_UNROLLED (int tile = 0; tile < Layer::tiles; tile++) {
     auto &unit = units[tile];
     if (block.has_row(tile) && block.longest > 0)
       unit.gradient.h += netc_receive_dh(block, tile, block.longest - 1);

@@ -14,25 +14,27 @@ NETC_DEVICE void netc_multiply_states(netc_member<Layer> &block, const netc_narr
   const int half = block.warp % 2, unit = block.warp / 2 * 8 + block.lane / 4, quarter = block.lane % 4;
   netc_fragments<Layer> weights(block.post.shared, [&](int group) {
     auto load = [&](int gate) {
-      return netc_load_weights<Layer, 8>(block.own_weights(all), gate, block.post.rank * NETC_BLOCK_UNITS + unit,
+      return netc_load_weights<Layer, 8>(block.own_weights(all), gate,
+                                         block.post.rank * NETC_BLOCK_UNITS + unit,
                                          (half * peers + group / pairs) * NETC_BLOCK_UNITS + quarter * 8);
     };
     return netc_weight_group{load(group % pairs * 2), load(group % pairs * 2 + 1)};
   });
   const uint32_t first_packet = netc_kept(half * peers * NETC_BLOCK_PACKETS + block.lane);
-  float4 *first_sums = netc_kept_shared(&((netc_half_sums *)block.post.shared.meeting(0))[half][2 * quarter][unit]);
+  float4 *first_sums =
+      netc_kept_shared(&((netc_half_sums *)block.post.shared.meeting(0))[half][2 * quarter][unit]);
   block.for_each_product([&](int tile, int step) {
     const uint4 *h = block.post.receive(tile, step, block.rows(tile)) + first_packet;
     netc_tile_product<Layer> products[2];
     products[0].tie_to(step);
-    NETC_UNROLL for (int peer = 0; peer < peers; peer++) {
+    NETC_UNROLLED (int peer = 0; peer < peers; peer++) {
       netc_packets packets = netc_packets::at(h + peer * NETC_BLOCK_PACKETS);
-      NETC_UNROLL for (int pair = 0; pair < pairs; pair++)
+      NETC_UNROLLED (int pair = 0; pair < pairs; pair++)
         products[pair].add(weights, peer * pairs + pair, packets);
     }
     netc_half_sums &sums = *(netc_half_sums *)((char *)first_sums + tile * NETC_MEETING_BYTES);
     auto sum = [&](int gate, int odd) { return products[gate / 2][gate % 2 * 2 + odd] * weights.scale.down; };
-    NETC_UNROLL for (int odd = 0; odd < 2; odd++)
+    NETC_UNROLLED (int odd = 0; odd < 2; odd++)
       sums[odd][0] = {sum(0, odd), sum(1, odd), sum(2, odd), sum(3, odd)};
     block.hand_over(tile);
   });
@@ -41,7 +43,9 @@ NETC_DEVICE void netc_multiply_states(netc_member<Layer> &block, const netc_narr
 // A bounded cell's h never outgrows 1, or the largest that its row starts with.
 template <class Layer> NETC_DEVICE netc_scale netc_state_scale(netc_unit_place place, const netc_real *h0) {
   float most = 1;
-  for (place.unit %= NETC_WARP; Layer::encoding == NETC_HALVES && h0 && place.row < place.sizes.rows && place.unit < Layer::hidden; place.unit += NETC_WARP)
+  for (place.unit %= NETC_WARP;
+       Layer::encoding == NETC_HALVES && h0 && place.row < place.sizes.rows && place.unit < Layer::hidden;
+       place.unit += NETC_WARP)
     most = fmaxf(most, fabsf(h0[place.in_state()]));
   return netc_scale_for<Layer>(most);
 }
@@ -51,7 +55,7 @@ NETC_DEVICE void netc_advance_rows(netc_member<Layer> &block, const netc_scan_te
   netc_forward_unit<Layer::cell> units[Layer::tiles];
   netc_scale scales[Layer::tiles];
   block.post.aim_broadcasts();
-  NETC_UNROLL for (int tile = 0; tile < Layer::tiles; tile++) {
+  NETC_UNROLLED (int tile = 0; tile < Layer::tiles; tile++) {
     auto &unit = units[tile];
     block.find(unit, tile);
     unit.state = unit.load(tensors.h0, tensors.c0);
@@ -79,7 +83,7 @@ NETC_DEVICE void netc_advance_rows(netc_member<Layer> &block, const netc_scan_te
     unit.record(tensors, step);
     unit.prefetch(tensors, step + NETC_PREFETCH_STEPS);
   });
-  NETC_UNROLL for (auto &unit : units) {
+  NETC_UNROLLED (auto &unit : units) {
     unit.store(tensors.h, tensors.c, unit.state);
     for (int time = unit.length; unit.exists && time < block.sizes.steps; time++)
       unit.pad(tensors, time);

@@ -47,7 +47,8 @@ struct netc_scan_layer {
   static constexpr netc_scan_team team = {
       cell, hidden, (int)sizeof(netc_narrow), tiles, clustered, NETC_TRADES_REGISTERS, backward};
   static constexpr netc_encoding encoding = NETC_ENCODING(backward || cell != NETC_CELL_RELU);
-  static constexpr int blocks = netc_team_blocks(team), fragments = netc_team_fragments(team), held = netc_held_fragments(team);
+  static constexpr int blocks = netc_team_blocks(team), fragments = netc_team_fragments(team),
+                       held = netc_held_fragments(team);
   static constexpr int inbox_packets = netc_inbox_chunks(team) * NETC_WARP;
   static constexpr int inboxes_bytes = netc_inboxes_bytes(team), outboxes_bytes = netc_outboxes_bytes(team);
   static constexpr int shared_bytes = netc_team_shared_bytes(team);

@@ -66,17 +66,17 @@ template <class Layer> struct netc_member {
   template <class Body> __device__ void for_each_message(Body body) const {
 #pragma unroll 1
     for (int turn = 0; 2 * turn < longest; turn++) {
-      NETC_UNROLL for (int odd = 0; odd < 2; odd++) {
+      NETC_UNROLLED (int odd = 0; odd < 2; odd++) {
         if (odd && 2 * turn + 1 == longest)
           break;
-        NETC_UNROLL for (int tile = 0; tile < Layer::tiles; tile++)
+        NETC_UNROLLED (int tile = 0; tile < Layer::tiles; tile++)
           body(tile, 2 * turn + odd);
       }
     }
   }
   // The same for the first crew, which also tells the post what is to come.
   template <class Body> __device__ void for_each_product(Body body) {
-    NETC_UNROLL for (int tile = 0; tile < Layer::tiles; tile++)
+    NETC_UNROLLED (int tile = 0; tile < Layer::tiles; tile++)
       if (has_tile(tile))
         post.expect(tile, 0, rows(tile));
     for_each_message([&](int tile, int message) {
@@ -99,7 +99,9 @@ template <class Layer> struct netc_member {
   }
   template <bool multiplies> static __device__ void trade_registers() {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    constexpr int traded = Layer::held <= NETC_HELD_FRAGMENTS ? 0 : Layer::encoding == NETC_AS_STORED ? 48 : 56;
+    constexpr int traded = Layer::held <= NETC_HELD_FRAGMENTS  ? 0
+                           : Layer::encoding == NETC_AS_STORED ? 48
+                                                               : 56;
     if constexpr (traded && multiplies)
       netc_take_registers<128 + traded>();
     else if constexpr (traded)

@@ -44,7 +44,8 @@ static bool netc_start_teams(netc_run *run, void (*kernel)(netc_scan_sizes, netc
   int at_once = netc_teams_that_fit<Layer>(run, kernel, geometry, scanning->workspace_bytes);
   if (!at_once)
     return false;
-  netc_muster muster = netc_share_rows(scanning, Layer::tiles, at_once);
+  netc_muster muster =
+      netc_share_rows(scanning, Layer::tiles, scanning->overlaps ? max(1, at_once / 2) : at_once);
   muster.mail = (uint4 *)workspace, muster.counters = netc_cuda_counters(run);
   int teams = (int)(scanning->directions * netc_parts(scanning->rows, muster.team_rows));
   int in_launch = Layer::clustered ? teams : at_once;

@@ -26,7 +26,7 @@ template <class Layer> struct netc_cluster_post {
     netc_sync_cluster();
   }
   __device__ void aim(int first_peer, int slot) {
-    NETC_UNROLL for (int round = 0; round < rounds; round++) {
+    NETC_UNROLLED (int round = 0; round < rounds; round++) {
       int peer = min(first_peer + round * gap, Layer::blocks - 1);
       inboxes[round] = netc_kept(netc_peer_address(shared.inbox(0) + rank * NETC_BLOCK_PACKETS + slot, peer));
       barriers[round] = netc_kept(netc_peer_address(shared.barrier(0), peer));
@@ -57,7 +57,7 @@ template <class Layer> struct netc_cluster_post {
     netc_put_unit<Layer>(outbox, row, lane, value);
     __syncwarp();
     uint4 packet = outbox[row * 4 + own_slot()];
-    NETC_UNROLL for (int round = 0; round < rounds; round++) {
+    NETC_UNROLLED (int round = 0; round < rounds; round++) {
       if (round * gap + lane / packets < Layer::blocks)
         send(tile, message, round, row * 4, packet);
     }
@@ -107,7 +107,8 @@ template <class Layer> struct netc_global_post {
       netc_count_release(counters + tile * NETC_COUNTER_GAP);
   }
   __device__ void broadcast(int tile, int message, int row, float value) {
-    netc_put_unit<Layer>(box(tile, message, 0) + rank * NETC_BLOCK_PACKETS, row, threadIdx.x % NETC_WARP, value);
+    netc_put_unit<Layer>(box(tile, message, 0) + rank * NETC_BLOCK_PACKETS, row, threadIdx.x % NETC_WARP,
+                         value);
     seal(tile);
   }
   __device__ const uint4 *receive(int tile, int message, int rows) {

@@ -1,8 +1,8 @@
 // A home for each thread's share of the recurrent weights, and products with them on tensor cores.
 //
 // A block's 32 units of a tile fill one or two chunks, each uint4[8 rows][4], of which lane l multiplies
-// packet l: eight neighbouring units of a row. The order within a sum is free, so neither they nor the weights
-// need to be shuffled into mma's own.
+// packet l: eight neighbouring units of a row. The order within a sum is free, so neither they nor the
+// weights need to be shuffled into mma's own.
 #ifndef NETC_CUDA_SCAN_PRODUCTS_CUH
 #define NETC_CUDA_SCAN_PRODUCTS_CUH
 
@@ -34,7 +34,8 @@ NETC_DEVICE netc_halves netc_halves_of(float low, float high) {
 }
 
 // Puts one unit of a row into a block's chunks.
-template <class Layer> NETC_DEVICE void netc_put_unit(uint4 *chunks, unsigned row, unsigned unit, float value) {
+template <class Layer>
+NETC_DEVICE void netc_put_unit(uint4 *chunks, unsigned row, unsigned unit, float value) {
   uint4 *packet = chunks + row * 4 + unit / 8;
   if constexpr (Layer::encoding == NETC_HALVES) {
     netc_halves halves = netc_halves_of(value, 0);
@@ -51,7 +52,7 @@ struct netc_packets {
 
   static __device__ netc_packets at(const uint4 *first) {
     netc_packets packets;
-    NETC_UNROLL for (int chunk = 0; chunk < NETC_BLOCK_CHUNKS; chunk++)
+    NETC_UNROLLED (int chunk = 0; chunk < NETC_BLOCK_CHUNKS; chunk++)
       packets.of[chunk] = first[chunk * NETC_WARP];
     return packets;
   }
@@ -60,7 +61,7 @@ struct netc_packets {
 template <class Layer> NETC_DEVICE netc_packets netc_encode(netc_eight values, float scale) {
   uint32_t words[4 * NETC_BLOCK_CHUNKS];
   memcpy(words, &values, sizeof words);
-  NETC_UNROLL for (int at = 0; at < 4; at++) {
+  NETC_UNROLLED (int at = 0; at < 4; at++) {
     if constexpr (Layer::encoding == NETC_HALVES) {
       netc_halves halves = netc_halves_of(values[2 * at] * scale, values[2 * at + 1] * scale);
       words[at] = halves.large, words[4 + at] = halves.rest;
@@ -75,14 +76,15 @@ template <class Layer> NETC_DEVICE netc_packets netc_encode(netc_eight values, f
 
 // `count` neighbours in a direction's weight_hh, with zeros for those that the layer does not have.
 template <class Layer, int count>
-NETC_DEVICE netc_pack<netc_narrow, count> netc_load_weights(const netc_narrow *weights, int gate, int unit, int column) {
+NETC_DEVICE netc_pack<netc_narrow, count> netc_load_weights(const netc_narrow *weights, int gate, int unit,
+                                                            int column) {
   const netc_narrow *from = weights + (gate * Layer::hidden + unit) * Layer::hidden + column;
   bool valid = gate < Layer::gates && unit < Layer::hidden;
   if constexpr (Layer::hidden % count == 0) {
     return netc_load<count>(from, valid && column < Layer::hidden);
   } else {
     float values[count];
-    NETC_UNROLL for (int at = 0; at < count; at++)
+    NETC_UNROLLED (int at = 0; at < count; at++)
       values[at] = valid && column + at < Layer::hidden ? netc_get(from + at) : 0;
     netc_pack<netc_narrow, count> pack;
     pack.fill(values);
@@ -103,13 +105,15 @@ template <class Layer> struct netc_fragments {
   netc_scale scale;
 
   template <class Load>
-  __device__ netc_fragments(netc_scan_shared<Layer> shared, Load load_group) : spilled(shared.fragments() + threadIdx.x) {
+  __device__ netc_fragments(netc_scan_shared<Layer> shared, Load load_group)
+      : spilled(shared.fragments() + threadIdx.x) {
     if constexpr (Layer::encoding == NETC_HALVES)
       scale = netc_scale_for<Layer>(largest(load_group));
-    NETC_UNROLL for (int group = 0; group < groups; group++) {
+    NETC_UNROLLED (int group = 0; group < groups; group++) {
       netc_weight_group weights = load_group(group);
-      netc_packets uppers = netc_encode<Layer>(weights.upper, scale.up), lowers = netc_encode<Layer>(weights.lower, scale.up);
-      NETC_UNROLL for (int chunk = 0; chunk < NETC_BLOCK_CHUNKS; chunk++) {
+      netc_packets uppers = netc_encode<Layer>(weights.upper, scale.up),
+                   lowers = netc_encode<Layer>(weights.lower, scale.up);
+      NETC_UNROLLED (int chunk = 0; chunk < NETC_BLOCK_CHUNKS; chunk++) {
         uint4 upper = uppers.of[chunk], lower = lowers.of[chunk];
         set(index(group, chunk, 0), {upper.x, lower.x, upper.y, lower.y});
         set(index(group, chunk, 1), {upper.z, lower.z, upper.w, lower.w});
@@ -121,7 +125,7 @@ template <class Layer> struct netc_fragments {
 #pragma unroll 2
     for (int group = 0; group < groups; group++) {
       netc_weight_group weights = load_group(group);
-      NETC_UNROLL for (int at = 0; at < 8; at++)
+      NETC_UNROLLED (int at = 0; at < 8; at++)
         most = fmaxf(most, fmaxf(fabsf(weights.upper[at]), fabsf(weights.lower[at])));
     }
     return most;
@@ -171,7 +175,7 @@ template <class Layer, bool busy = false> struct netc_tile_product {
     }
   }
   __device__ void add(const netc_fragments<Layer> &weights, int group, const netc_packets &packets) {
-    NETC_UNROLL for (int half = 0; half < 2; half++) {
+    NETC_UNROLLED (int half = 0; half < 2; half++) {
       if constexpr (Layer::encoding == NETC_HALVES) {
         uint4 large = weights.get(group, 0, half);
         uint2 b = half_of(packets.of[0], half), b_rest = half_of(packets.of[NETC_BLOCK_CHUNKS - 1], half);
@@ -179,7 +183,7 @@ template <class Layer, bool busy = false> struct netc_tile_product {
         netc_mma_f16(chains[0], large, b.x, b.y);
         netc_mma_f16(chains[1], weights.get(group, 1, half), b.x, b.y);
       } else {
-        NETC_UNROLL for (int chunk = 0; chunk < NETC_BLOCK_CHUNKS; chunk++)
+        NETC_UNROLLED (int chunk = 0; chunk < NETC_BLOCK_CHUNKS; chunk++)
           add_words(half, weights.get(group, chunk, half), half_of(packets.of[chunk], half));
       }
     }

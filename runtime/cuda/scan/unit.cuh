@@ -68,7 +68,7 @@ template <netc_cell cell> struct netc_forward_unit : netc_unit_place {
 
   __device__ netc_gates bias(const netc_scan_tensors &tensors) const {
     netc_gates of_x = {}, of_h = {};
-    NETC_UNROLL for (int gate = 0; gate < gates; gate++) {
+    NETC_UNROLLED (int gate = 0; gate < gates; gate++) {
       int at = (direction * gates + gate) * sizes.hidden + unit;
       of_x.of[gate] = unit < sizes.hidden ? tensors.bias_ih[at] : 0;
       of_h.of[gate] = unit < sizes.hidden ? tensors.bias_hh[at] : 0;
@@ -78,8 +78,8 @@ template <netc_cell cell> struct netc_forward_unit : netc_unit_place {
   __device__ void fetch(const netc_scan_tensors &tensors, int step) {
     const netc_narrow *from = tensors.inputs + at(step, gates);
     if (takes(step))
-      NETC_UNROLL for (int gate = 0; gate < gates; gate++) inputs[gate] =
-          netc_load<1>(from + gate * sizes.hidden);
+      NETC_UNROLLED (int gate = 0; gate < gates; gate++)
+        inputs[gate] = netc_load<1>(from + gate * sizes.hidden);
   }
   // The lanes of a warp share out the gates.
   __device__ void prefetch(const netc_scan_tensors &tensors, int step) const {
@@ -89,11 +89,12 @@ template <netc_cell cell> struct netc_forward_unit : netc_unit_place {
   // Uses up what was fetched, and needs nothing from the other units.
   __device__ void begin(netc_gates biases) {
     sums = biases;
-    NETC_UNROLL for (int gate = 0; gate < gates; gate++) sums.of[gate] += inputs[gate][0];
+    NETC_UNROLLED (int gate = 0; gate < gates; gate++)
+      sums.of[gate] += inputs[gate][0];
   }
   __device__ void advance(int step, netc_gates products) {
-    NETC_UNROLL for (int gate = 0; gate < gates; gate++) sums.of[netc_cell_sum_of_product(cell, gate)] +=
-        products.of[gate];
+    NETC_UNROLLED (int gate = 0; gate < gates; gate++)
+      sums.of[netc_cell_sum_of_product(cell, gate)] += products.of[gate];
     before = state;
     netc_cell_state next = netc_cell_advance(cell, sums, netc_cell_memory(cell, state)).next;
     state = takes(step) ? next : state;
@@ -150,7 +151,8 @@ template <netc_cell cell> struct netc_backward_unit : netc_unit_place {
   // Uses up what was fetched, and needs nothing from the other units.
   __device__ netc_cell_step replay(int step) {
     netc_gates wide = {};
-    NETC_UNROLL for (int sum = 0; sum < sum_count; sum++) wide.of[sum] = sums[sum];
+    NETC_UNROLLED (int sum = 0; sum < sum_count; sum++)
+      wide.of[sum] = sums[sum];
     gradient.h += takes(step) ? dy[0] : 0;
     return netc_cell_advance(cell, wide, memory);
   }
@@ -158,7 +160,7 @@ template <netc_cell cell> struct netc_backward_unit : netc_unit_place {
     return takes(step) ? netc_cell_retreat(cell, replayed, &gradient) : netc_gates{};
   }
   __device__ void write(const netc_scan_grad_tensors &tensors, int64_t first, netc_gates dsums) const {
-    NETC_UNROLL for (int gate = 0; gate < gates; gate++) {
+    NETC_UNROLLED (int gate = 0; gate < gates; gate++) {
       if (tensors.dinputs)
         netc_set(tensors.dinputs + first + gate * sizes.hidden, dsums.of[gate]);
       if (cell == NETC_CELL_GRU && tensors.dproducts)
