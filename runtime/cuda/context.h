@@ -24,7 +24,6 @@ typedef struct {
 typedef struct netc_device {
   int ordinal, multiprocessors, compute_capability;
   int shared_bytes; // the most that a block can ask for
-  int built_for;    // the compute capability whose instructions the kernels use: 80, 90, ...
   netc_options options;
   cudaStream_t stream; // where programs are replayed
   cudaStream_t lanes[NETC_LANE_COUNT];

@@ -21,7 +21,6 @@ static void survey_card(netc_run *run) {
   device->shared_bytes = attribute(run, cudaDevAttrMaxSharedMemoryPerBlockOptin);
   device->compute_capability = 10 * attribute(run, cudaDevAttrComputeCapabilityMajor) +
                                attribute(run, cudaDevAttrComputeCapabilityMinor);
-  device->built_for = NETC_COMPUTE_CAPABILITY;
 }
 
 static void make_streams(netc_run *run) {
