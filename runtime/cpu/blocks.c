@@ -47,6 +47,10 @@ static void cut_result(Layout *layout, int threads) {
   layout->column_shares = netc_pieces(panels, netc_greater(PACKED_BYTES / panel_bytes, 1));
   if (layout->blocking->packed && count_pieces(layout) > 1)
     layout->column_shares = panels; // only within one panel is a piece of the whole b contiguous
+  if (n % (layout->column_shares * NETC_PANEL) && layout->column_shares > 1 && panels < 8 * threads &&
+      layout->blocking->batches == 1 &&
+      tiles >= 4 * threads) // unequal columns: each thread takes some of all
+    layout->row_shares = netc_lesser(netc_round_up(layout->row_shares, threads), tiles);
   while (netc_loads_are_uneven(count_tasks(layout), threads)) {
     bool rows_left = layout->row_shares < tiles, columns_left = layout->column_shares < panels;
     if (rows_left && (!columns_left || m / layout->row_shares > n / layout->column_shares))

@@ -36,7 +36,7 @@ void netc_multiply_blocks(const netc_run *run, const netc_blocking *blocking);
 
 void netc_pack_blocks(const netc_run *run, const netc_blocking *blocking, netc_real *packed);
 
-// Runs an epilogue on a result that is already whole.
+// Runs an epilogue on all of a result, some whole rows at a time.
 void netc_finish_all(const netc_run *run, netc_epilogue epilogue, int64_t rows, int64_t columns);
 
 // Multiplies a piece whose `a` is a matrix, which starts at the product's first element.

@@ -45,6 +45,16 @@ static bool describe_phase(netc_windows *windows, const netc_convolution *conv, 
   return true;
 }
 
+typedef struct {
+  netc_real *dx;
+  int64_t channels;
+} Image;
+
+static void clear_pixels(const void *context, netc_range pixels, netc_range channels) {
+  const Image *image = context;
+  memset(image->dx + pixels.first * image->channels, 0, pixels.count * channels.count * sizeof *image->dx);
+}
+
 static void convolve_phases(netc_run *run, const netc_convolution *conv, const netc_real *dy,
                             const netc_real *w, netc_real *dx) {
   int64_t phases[3];
@@ -54,7 +64,8 @@ static void convolve_phases(netc_run *run, const netc_convolution *conv, const n
   for (int64_t phase = 0; phase < netc_volume(phases); phase++)
     all_reached &= describe_phase(&(netc_windows){.w = w, .y = dx}, conv, netc_pixel_at(phases, phase));
   if (!all_reached)
-    memset(dx, 0, conv->rows * netc_volume(conv->in) * conv->channels * sizeof *dx);
+    netc_finish_all(run, (netc_epilogue){clear_pixels, &(Image){dx, conv->channels}},
+                    conv->rows * netc_volume(conv->in), conv->channels);
   for (int64_t phase = 0; phase < netc_volume(phases); phase++) {
     netc_windows windows = {.x = dy, .w = w, .y = dx};
     if (describe_phase(&windows, conv, netc_pixel_at(phases, phase)))

@@ -90,12 +90,28 @@ static void sum_share(const void *context, int64_t task, netc_real *scratch) {
   transform_sums(gradient->dw + result * netc_filter_size(conv), conv, sums, sums_stride, filters, channels);
 }
 
+static int64_t count_tasks(const Gradient *gradient) {
+  return gradient->parts * netc_filter_sets(gradient->conv) * gradient->filter_shares *
+         gradient->channel_shares;
+}
+
+// Returns false where a task is down to one vector each way.
+static bool cut_finer(Gradient *gradient) {
+  int64_t filters = netc_pieces(gradient->conv->filters, NETC_LANES * gradient->filter_shares);
+  int64_t channels = netc_pieces(gradient->conv->channels, NETC_LANES * gradient->channel_shares);
+  if (filters == 1 && channels == 1)
+    return false;
+  ++*(filters >= channels ? &gradient->filter_shares : &gradient->channel_shares);
+  return true;
+}
+
 void netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
                                   const netc_real *dy, netc_real *partials) {
   int64_t sets = netc_filter_sets(conv), parts = netc_grad_filter_parts(conv);
   Gradient gradient = {
       conv, x, dy, partials, parts, netc_pieces(conv->filters, BLOCK), netc_pieces(conv->channels, BLOCK)};
   int threads = netc_threads_for(run, 16 * sets * netc_winograd_patches(conv) * netc_filter_size(conv));
-  netc_parallel(run, threads, parts * sets * gradient.filter_shares * gradient.channel_shares, sum_share,
-                &gradient);
+  while (count_tasks(&gradient) < threads && cut_finer(&gradient))
+    continue;
+  netc_parallel(run, threads, count_tasks(&gradient), sum_share, &gradient);
 }

@@ -12,7 +12,7 @@
 
 #define TOLERANCE (sizeof(netc_real) == sizeof(float) ? 2e-5 : 1e-13) // of the largest element
 
-enum { THREADS = 3 };
+enum { THREADS = 5 };
 
 static uint32_t random_state = 1;
 
