@@ -51,8 +51,12 @@ static const char *layer_name(Importer *in, const Layer *layer, const LayerWeigh
 }
 
 Tensor *owning_layer(Importer *in, const Layer *layer, const LayerWeight *weights, int count) {
-  Term call = {TERM_CALL, layer_name(in, layer, weights, count), layer->function, refer(in, layer->x),
-               .text = layer->arguments};
+  Term call = {TERM_CALL,
+               layer_name(in, layer, weights, count),
+               layer->function,
+               refer(in, layer->x),
+               .text = layer->arguments,
+               .levels = layer->may_stack};
   for (int at = 0; at < count; at++) {
     SavedWeight saved = {.name = weights[at].leaf};
     if (weights[at].tensor && !as_array(in, weights[at].tensor, &saved.array))
@@ -114,8 +118,8 @@ Tensor *dense_layer(Importer *in, Tensor *x, Tensor *matrix, Tensor *bias, const
   require_same_size(in, x->shape.at[x->shape.rank - 1], matrix->shape.at[0], "the matrices' inner sizes");
   Unviewed unviewed = unview(in, x, x->shape.rank - 1, true);
   Number units = matrix->shape.at[1];
-  Layer layer = {"dense", number_text(in->arena, units), name, unviewed.inner,
-                 sizes_with(unviewed.inner->shape, unviewed.axis, units)};
+  Layer layer = {"dense", number_text(in->arena, units), name, .x = unviewed.inner,
+                 .shape = sizes_with(unviewed.inner->shape, unviewed.axis, units)};
 
   return view_again(in, &unviewed, weighted_layer(in, &layer, as_dense_weight(in, matrix, bias), bias, true));
 }
@@ -131,7 +135,8 @@ Tensor *layer_norm_layer(Importer *in, Tensor *x, Tensor *scale, Tensor *bias, d
   if (!same_sizes(scale->shape, vector) || !same_sizes(bias->shape, vector))
     return NULL;
   Unviewed unviewed = unview(in, x, x->shape.rank - 1, true);
-  Layer layer = {"layernorm", with_eps(in, NULL, eps), NULL, unviewed.inner, unviewed.inner->shape};
+  Layer layer = {"layernorm", with_eps(in, NULL, eps), NULL, .x = unviewed.inner,
+                 .shape = unviewed.inner->shape};
   Tensor *y = owning_layer(in, &layer, (LayerWeight[]){{"weight", scale}, {"bias", bias}}, 2);
   return y ? view_again(in, &unviewed, y) : NULL;
 }

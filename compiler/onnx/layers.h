@@ -24,6 +24,7 @@ typedef struct {
   const char *name; // for where the weights' own names give none; or NULL, for the node's
   Tensor *x;
   Sizes shape;
+  bool may_stack; // with a recurrent layer like it that comes before or after
 } Layer;
 
 // A layer with copies of these weights as its own. Returns NULL where one is not known at import.

@@ -36,7 +36,7 @@ static Tensor *translate_batch_norm(Importer *in) {
     refuse(in, "`is_test` is off: export the model in evaluation mode");
   // ONNX's momentum is the share that is kept.
   double momentum = round((1 - float_attribute(in, "momentum", 0.9)) * 1e6) / 1e6;
-  Layer layer = {"batchnorm", with_eps(in, NULL, epsilon(in)), NULL, x, x->shape};
+  Layer layer = {"batchnorm", with_eps(in, NULL, epsilon(in)), NULL, .x = x, .shape = x->shape};
   if (momentum != 0.1)
     layer.arguments =
         with_argument(in, layer.arguments, "momentum=%s", float_text(in->arena, momentum, false));
@@ -55,7 +55,8 @@ static Tensor *translate_batch_norm(Importer *in) {
 
 static Tensor *group_norm(Importer *in, Number groups) {
   Tensor *x = input(in, 0), *scale = channel_input(in, 1), *bias = channel_input(in, 2);
-  Layer layer = {"groupnorm", with_eps(in, number_text(in->arena, groups), epsilon(in)), NULL, x, x->shape};
+  Layer layer = {"groupnorm", with_eps(in, number_text(in->arena, groups), epsilon(in)), NULL, .x = x,
+                 .shape = x->shape};
   Tensor *y = owning_layer(in, &layer, (LayerWeight[]){{"weight", scale}, {"bias", bias}}, 2);
   if (y)
     return y;

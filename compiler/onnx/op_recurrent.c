@@ -113,7 +113,8 @@ static const char *arguments_of(Importer *in, const Recurrence *layer) {
 
 static Tensor *call_layer(Importer *in, const Recurrence *layer) {
   Sizes shape = sizes_with(layer->x->shape, 2, constant((double)(layer->directions * layer->hidden)));
-  Layer call = {layer->cell->function, arguments_of(in, layer), NULL, layer->x, shape};
+  Layer call = {layer->cell->function, arguments_of(in, layer), NULL, .x = layer->x, .shape = shape};
+  call.may_stack = is_absent_or_zero(in, INITIAL_H) && is_absent_or_zero(in, INITIAL_C);
   int count = 4 * layer->directions;
   bool resets_first = layer->cell->gates == 3 && !int_attribute(in, "linear_before_reset", 0);
   Tensor *y = resets_first ? NULL : owning_layer(in, &call, layer->weights, count);

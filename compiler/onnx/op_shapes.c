@@ -144,7 +144,7 @@ static Tensor *translate_slice(Importer *in) {
 static Tensor *embedding_layer(Importer *in, Tensor *table, Tensor *ids) {
   Sizes shape = sizes_insert(in, ids->shape, ids->shape.rank, table->shape.at[1]);
   Layer layer = {"embedding", TEXT(in, "%.0f, %.0f", table->shape.at[0].value, table->shape.at[1].value),
-                 NULL, counted_from_start(in, ids, table->shape.at[0]), shape};
+                 NULL, .x = counted_from_start(in, ids, table->shape.at[0]), .shape = shape};
   return weighted_layer(in, &layer, table, NULL, false);
 }
 

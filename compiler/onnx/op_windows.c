@@ -184,8 +184,8 @@ static Tensor *translate_conv_transpose(Importer *in) {
     *after = constant(pad.at[axis].value - after->value);
   }
   const char *arguments = with_spatial(in, conv_arguments(in, &windows, shape.at[1], groups), "pad", pad, 0);
-  Layer layer = {"conv_transpose", with_spatial(in, arguments, "output_pad", extra, 0), NULL, windows.x,
-                 shape};
+  Layer layer = {"conv_transpose", with_spatial(in, arguments, "output_pad", extra, 0), NULL, .x = windows.x,
+                 .shape = shape};
   return padded(in, conv_layer(in, &layer), windows.before.at, windows.after.at, NULL);
 }
 

@@ -126,6 +126,27 @@ static void count_uses(Printer *printer) {
   }
 }
 
+// ONNX has a node for each level of a stack, where the language has one layer with the weights of all.
+static void stack_on_previous(Printer *printer, Term *top) {
+  Mention subject = next_mention(top->subject);
+  const Term *below = top->levels && subject.begin ? printer->script->terms.items[subject.id] : NULL;
+  if (!below || !below->levels || printer->layouts[below->id].uses != 1 ||
+      printer->layouts[top->id].has_states || strcmp(below->function, top->function) != 0 ||
+      strcmp(below->text, top->text) != 0 || strcmp(below->name, top->name) != 0)
+    return;
+  SavedWeights weights = below->weights;
+  EACH (weight, top->weights) {
+    const char *level = strchr(weight.name, '0');
+    weight.name = arena_printf(printer->arena, "%.*s%d%s", (int)(level - weight.name), weight.name,
+                               below->levels, level + 1);
+    PUSH(printer->arena, weights, weight);
+  }
+  top->weights = weights;
+  top->subject = below->subject;
+  top->levels += below->levels;
+  printer->layouts[below->id].uses = 0;
+}
+
 // A statement has at most one layer, and only its own subject or value may be a pipe or hold that layer.
 static void consider_joining(Printer *printer, const Term *user, int id, bool leads) {
   const Term *term = printer->script->terms.items[id];
@@ -232,8 +253,9 @@ static void write_term(Printer *printer, Writer *out, const Term *term, const ch
   if (term->kind == TERM_WEIGHT) {
     text = arena_printf(arena, "learned(%s%s)", text, settings_of(printer, term, statement));
   } else if (term->kind == TERM_CALL) {
-    const char *rest =
-        arena_printf(arena, "%s%s%s", *text ? ", " : "", text, settings_of(printer, term, statement));
+    const char *levels = term->levels > 1 ? arena_printf(arena, ", layers=%d", term->levels) : "";
+    const char *rest = arena_printf(arena, "%s%s%s%s", *text ? ", " : "", text, levels,
+                                    settings_of(printer, term, statement));
     if (!printer->layouts[term->id].is_piped)
       text = arena_printf(arena, "%s(%s%s)", term->function, term->subject, rest);
     else if (*rest)
@@ -277,6 +299,9 @@ const char *print_script(Script *script, const char *origin, SavedWeights *saved
   Printer printer = {
       .script = script, .arena = arena, .layouts = NEW_ARRAY(arena, Layout, script->terms.count)};
   count_uses(&printer);
+  EACH (term, script->terms)
+    if (printer.layouts[term_at].uses)
+      stack_on_previous(&printer, term);
   BlockSet blocks = 0;
   EACH (term, script->terms) {
     if (!printer.layouts[term_at].uses)

@@ -42,6 +42,7 @@ typedef struct Term {
   Precedence precedence; // of an expression
   SavedWeights weights;
   bool is_frozen;
+  int levels; // of a recurrent layer that may be stacked with others; otherwise 0
   int id;
 } Term;
 

@@ -95,6 +95,16 @@ X
   expect_text out/model.net 'output y = rnn(x, 1, bidirectional=true, name="rnn")'
 }
 
+test_a_recurrent_stack_is_one_layer() {
+  model m.onnx 14 <<X
+$(input x 5 2 1) $(output y) $(floats onnx::RNN_1 1,1,1 1) $(floats onnx::RNN_2 1,1,1 3) $(ints one 1 1)
+$(node RNN 'x onnx::RNN_1 onnx::RNN_2' a) $(node Squeeze 'a one' b) $(node RNN 'b onnx::RNN_2 onnx::RNN_1' y)
+X
+  netc import m.onnx -o out
+  expect_text out/model.net 'rnn(1, layers=2, name="rnn")'
+  grep -qa rnn.weight_hh_l1 out/model.safetensors
+}
+
 test_every_fault_is_listed_and_nothing_is_written() {
   model m.onnx 13 <<X
 $(input x 2 2) $(output y) $(ints p 4 1,1,1,1)
