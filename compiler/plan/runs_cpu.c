@@ -10,7 +10,7 @@ enum { LONG_RUN = 32, LEAST_REPEATS = 16 };
 static Axes innermost_among(const Routine *routine, const Node *node, Axes axes) {
   Axes run = 0;
   for (int at = node->shape.rank - 1; at >= 0; at--) {
-    int axis = value_of(routine, node)->order.axes[at];
+    int axis = (unsigned char)value_of(routine, node)->order.axes[at];
     if (node->shape.dims[axis] > 1 && !(axes & AXIS(axis)))
       break;
     run |= AXIS(axis) & axes;
