@@ -1,5 +1,7 @@
 // A product's kernel gives netc_gemm its epilogue: runtime/cuda/gemm/epilogue.cuh says in what form.
 #include "plan/products.h"
+#include <inttypes.h>
+
 #include "emit/loops.h"
 #include "emit/templates.h"
 
@@ -42,7 +44,9 @@ static void write_product(Writer *out, const Step *step, const char *name, Names
       step_product(step)->gemm.type);
   write_statement(out, "NETC_GEMM_KERNEL(%s_gemm)", name);
   write_open(out, "%s(%s)", name, product_parameters(out->arena, step, names));
-  write_open(out, "netc_gemm<%s_gemm>(a, b, [=](%s r, unsigned column)", name, index_type(&printer));
+  write_open(out, "netc_gemm<%s_gemm%s>(a, b, [=](%s r, unsigned column)", name,
+             sums.stores.count ? arena_printf(out->arena, ", %" PRId64, step_product(step)->sum_rows) : "",
+             index_type(&printer));
   write_epilogue(&printer, &sums);
   write_close(out, arena_printf(out->arena, "%s);", written(&ending)));
   write_close(out, "");

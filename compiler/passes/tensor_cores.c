@@ -7,7 +7,7 @@ enum {
   MIN_MULTIPLICATIONS = 1 << 16, // below this, a copy costs more than it saves
   MAX_THIN_CHANNELS = 4,
   MAX_FOLD = 8,
-  MAX_FOLDED_FILTERS = 256
+  ENOUGH_FILTERS = 64
 };
 
 static Node *pad_to(Graph *graph, Node *x, int axis, int64_t size) {
@@ -43,15 +43,33 @@ static Node *fit_matmul(Graph *graph, const Node *original, Node *a, Node *b, in
   return crop_as(graph, build_matmul(graph, a, b), original->shape);
 }
 
+// Pads or crops filters as `resize` does, with each row's own set apart.
+static Node *resize_filters(Graph *graph, Node *(*resize)(Graph *, Node *, Shape), Node *filters, Shape shape,
+                            int64_t sets) {
+  if (sets == 1)
+    return resize(graph, filters, shape);
+  Shape from = shape_insert(shape_with(filters->shape, 0, filters->shape.dims[0] / sets), 0, sets);
+  Shape to = shape_insert(shape_with(shape, 0, shape.dims[0] / sets), 0, sets);
+  return build_reshape(graph, resize(graph, build_reshape(graph, filters, from), to), shape);
+}
+
 static Node *pad_conv(Graph *graph, const Node *original, Node *const *operands, int64_t multiple) {
   ConvShapes padded = conv_shapes(original);
+  int64_t sets = original->attr.conv.per_row ? padded.x.dims[0] : 1;
   padded.x.dims[1] = padded.filters.dims[1] = round_up(padded.x.dims[1], multiple);
-  padded.y.dims[1] = padded.filters.dims[0] = round_up(padded.y.dims[1], multiple);
+  padded.y.dims[1] = round_up(padded.y.dims[1], multiple);
+  padded.filters.dims[0] = sets * padded.y.dims[1];
   Op op = original->op;
   Node *a = pad_as(graph, operands[0], op == OP_CONV_GRAD_DATA ? padded.y : padded.x);
-  Node *b = pad_as(graph, operands[1], op == OP_CONV_GRAD_FILTER ? padded.y : padded.filters);
-  Shape result = op == OP_CONV ? padded.y : op == OP_CONV_GRAD_DATA ? padded.x : padded.filters;
-  return crop_as(graph, build_conv(graph, op, a, b, original->attr.conv, result), original->shape);
+  if (op == OP_CONV_GRAD_FILTER) {
+    Node *dw =
+        build_conv(graph, op, a, pad_as(graph, operands[1], padded.y), original->attr.conv, padded.filters);
+    return resize_filters(graph, crop_as, dw, original->shape, sets);
+  }
+  Node *filters = resize_filters(graph, pad_as, operands[1], padded.filters, sets);
+  return crop_as(graph,
+                 build_conv(graph, op, a, filters, original->attr.conv, op == OP_CONV ? padded.y : padded.x),
+                 original->shape);
 }
 
 // Neighbours along the last axis become channels. In channels-last memory, no element of y moves.
@@ -111,16 +129,21 @@ static Node *fold_conv(Graph *graph, const Node *original, Node *const *operands
   ConvGeometry geometry = original->attr.conv;
   Fold fold = {.graph = graph, .shapes = conv_shapes(original), .last = original->shape.rank - 1};
   int64_t width = fold.shapes.y.dims[fold.last], filters = fold.shapes.y.dims[1];
-  fold.outputs = MAX_FOLD;
-  while (fold.outputs > 1 && (width % fold.outputs || fold.outputs * filters > MAX_FOLDED_FILTERS))
-    fold.outputs /= 2;
-  if (fold.outputs == 1 || fold.outputs * filters % multiple)
+  int64_t stride = geometry.stride[fold.last - 2], channels = fold.shapes.x.dims[1];
+  // Each output that is folded in multiplies by more zeros, so there are just enough to fill a vector and a
+  // tile.
+  fold.outputs = 1;
+  while (fold.outputs < MAX_FOLD && width % (2 * fold.outputs) == 0 &&
+         (fold.outputs * stride * (channels + (channels == 3)) < multiple ||
+          fold.outputs * filters < ENOUGH_FILTERS))
+    fold.outputs *= 2;
+  if (fold.outputs * stride == 1 || fold.outputs * filters % multiple)
     return NULL;
-  fold.stride = geometry.stride[fold.last - 2];
+  fold.stride = stride;
   fold.pad = geometry.pad[fold.last - 2];
   fold.dilation = geometry.dilation[fold.last - 2];
   fold.inputs = fold.outputs * fold.stride;
-  fold.channels = fold.shapes.x.dims[1];
+  fold.channels = channels;
   while (fold.channels * fold.inputs % multiple || fold.channels == 3)
     fold.channels++;
   int64_t reach =
@@ -162,12 +185,12 @@ static Node *spread_gradient(Graph *graph, const Node *original, Node *const *op
 
 static Node *fit_conv(Graph *graph, const Node *original, Node *const *operands, int64_t multiple) {
   ConvShapes shapes = conv_shapes(original);
-  int64_t multiplications = shape_count(shapes.y) / shapes.y.dims[1] * shape_count(shapes.filters);
-  if (original->attr.conv.groups > 1 || original->attr.conv.per_row || multiplications < MIN_MULTIPLICATIONS)
+  int64_t multiplications = shape_count(shapes.y) * (shape_count(shapes.filters) / shapes.filters.dims[0]);
+  if (original->attr.conv.groups > 1 || multiplications < MIN_MULTIPLICATIONS)
     return NULL;
   if (original->op == OP_CONV_GRAD_DATA)
     return spread_gradient(graph, original, operands, multiple);
-  bool thin = shapes.x.dims[1] <= MAX_THIN_CHANNELS;
+  bool thin = shapes.x.dims[1] <= MAX_THIN_CHANNELS && !original->attr.conv.per_row;
   Node *folded = thin ? fold_conv(graph, original, operands, multiple) : NULL;
   return folded ? folded : pad_conv(graph, original, operands, multiple);
 }

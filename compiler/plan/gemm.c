@@ -34,7 +34,7 @@ static int64_t widest_tile(const GemmTask *task) {
 // Tries what is best first: the copy engine, b kept in shared memory, and two blocks side by side.
 static bool size_best_tiled(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   for (int without = 0; without < 8; without++) {
-    tiling.keeps_b = !(without & 1);
+    tiling.keeps_b = !(without & 1) && !(task->tensors && count_steps(&task->form) < FEW_STEPS);
     tiling.bulk = !(without & 2);
     tiling.residents = without & 4 ? 1 : 2;
     if (size_tiled(task, tiling, gemm))
@@ -57,19 +57,12 @@ static int64_t best_parts(const GemmTask *task, Tiling tiling) {
   return best;
 }
 
-// For few filters. A warpgroup takes 64 columns, or where the sum is long enough to pay for larger parts,
-// more.
+// For so few filters that they would leave most of the tensor cores' rows idle.
 static bool choose_gathered(const GemmTask *task, Gemm *gemm) {
-  enum { MOST_FILTERS = 64, MOST_GROUPS = 5, USUAL_GROUPS = 3, MOST_SLABS = 3, LONG_PART = 1024 };
+  enum { MOST_FILTERS = 32, MOST_GROUPS = 5 };
   const GemmForm *form = &task->form;
-  int64_t bands = ceil_div(form->columns, 64);
-  bool is_long = target_is_narrow(task->target) &&
-                 form->batches * form->depth >= 1LL * LONG_PART * card_multiprocessors(task->target);
-  int64_t slabs = is_long && bands > MOST_GROUPS ? min64(MOST_SLABS, ceil_div(bands, USUAL_GROUPS)) : 1;
-  int64_t groups = bands <= MOST_GROUPS && (form->rows <= 32 || target_is_narrow(task->target))
-                       ? bands
-                       : min64(bands, USUAL_GROUPS);
-  Tiling tiling = {covering(form->rows, MOST_FILTERS), 64 * groups * slabs, .residents = 1, .slabs = slabs};
+  int64_t bands = ceil_div(form->columns, 64), groups = ceil_div(bands, ceil_div(bands, MOST_GROUPS));
+  Tiling tiling = {covering(form->rows, MOST_FILTERS), 64 * groups, .residents = 1};
   return form->rows <= MOST_FILTERS && size_gathered(task, tiling, gemm);
 }
 
@@ -85,13 +78,17 @@ static bool choose_parted(const GemmTask *task, Gemm *gemm) {
   return size_best_tiled(task, tiling, gemm);
 }
 
-// Splits the depth until a block's share is short, or the card is full. Returns that share.
+// Splits the depth until a block's share is short, or the card is full; and further while most of it is idle.
+// Returns that share.
 static int64_t split_depth(const GemmTask *task, Tiling *tiling) {
   int64_t steps = count_steps(&task->form), tiles = count_tiles(&task->form, *tiling);
-  for (tiling->splits = 1; ceil_div(steps, tiling->splits) > SHORT_STEPS; tiling->splits *= 2)
-    if (!card_is_hopper(task->target) || tiling->splits == MOST_SPLITS ||
-        2 * tiling->splits * tiles > card_multiprocessors(task->target))
+  for (tiling->splits = 1; card_is_hopper(task->target) && tiling->splits < MOST_SPLITS;
+       tiling->splits *= 2) {
+    int64_t room = card_multiprocessors(task->target) / (tiles * tiling->splits);
+    if (room < 2 ||
+        ceil_div(steps, tiling->splits) <= (tiling->splits > 1 && room >= 4 ? FEW_STEPS : SHORT_STEPS))
       break;
+  }
   return ceil_div(steps, tiling->splits);
 }
 
@@ -109,18 +106,21 @@ static bool choose_small(const GemmTask *task, Gemm *gemm) {
 static bool choose_windowed(const GemmTask *task, Gemm *gemm) {
   for (int64_t columns = widest_tile(task); columns >= 16 && 2 * columns >= task->form.columns; columns /= 2)
     if ((columns <= 64 && size_windowed(task, (Tiling){128, columns, .residents = 2}, gemm)) ||
-        (columns <= 64 && !task->is_heavy &&
+        (columns <= 64 && !task->tensors &&
          size_windowed(task, (Tiling){256, columns, .residents = 1}, gemm)) ||
         size_windowed(task, (Tiling){128, columns, .residents = 1}, gemm))
       return true;
   return false;
 }
 
+// An epilogue that loads tensors beside a short product is better served by the tiled scheme's many warps.
 static bool choose_streamed(const GemmTask *task, Gemm *gemm) {
+  int64_t steps = count_steps(&task->form);
   Tiling tiling = {128, widest_tile(task), .teams = 2, .keeps_b = true};
-  if (count_steps(&task->form) <= FEW_STEPS ||
-      (task->is_heavy && tiling.columns > 64 && count_steps(&task->form) < MANY_STEPS))
+  if (steps < (task->tensors == 0 ? 2 : task->tensors == 1 ? FEW_STEPS + 1 : FEW_STEPS))
     return false;
+  if (task->tensors > (steps < MANY_STEPS ? 1 : 2))
+    tiling.columns = min64(tiling.columns, 64);
   if (size_streamed(task, tiling, gemm))
     return true;
   tiling.keeps_b = false;
@@ -138,7 +138,7 @@ static bool choose_large(const GemmTask *task, const GemmProblem *problem, Gemm 
   bool is_slower = target_is_narrow(task->target) ? !card_is_hopper(task->target) : problem->op == OP_MATMUL;
   if ((wastes_products || is_slower) && count_steps(form) > FEW_STEPS)
     return false;
-  if (task->is_heavy || problem->reads_tensors || waves < 1)
+  if (task->tensors || waves < 1)
     tiling.columns = min64(tiling.columns, 64);
   return size_best_tiled(task, tiling, gemm);
 }
@@ -154,8 +154,7 @@ static bool choose_scheme(const GemmTask *task, const GemmProblem *problem, Gemm
 }
 
 bool choose_gemm(Arena *arena, const GemmProblem *problem, const Target *target, Gemm *gemm) {
-  GemmTask task = {arena, target, .settled_b = problem->settled_b,
-                   .is_heavy = problem->reads_tensors && problem->sums};
+  GemmTask task = {arena, target, .settled_b = problem->settled_b, .tensors = problem->tensors};
   bool is_narrow = target_is_narrow(target);
   if (target->device != DEVICE_CUDA || !(is_narrow || target->precision == PRECISION_F32) ||
       target->unoptimized || !find_gemm_form(arena, problem, is_narrow ? 2 : 4, &task.form))

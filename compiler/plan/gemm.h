@@ -12,8 +12,7 @@ typedef struct {
   netc_product product;  // for the first
   netc_convolution conv; // for the others
   bool settled_b;        // whether the second operand is ready before the previous kernel ends
-  // Hints about the epilogue: whether it loads tensors as large as the result, and whether it sums columns.
-  bool reads_tensors, sums;
+  int tensors;           // as large as the result, that the epilogue loads
 } GemmProblem;
 
 typedef struct {
@@ -24,7 +23,7 @@ typedef struct {
   int64_t blocks, threads, shared_bytes, cluster;
   int64_t sum_parts;   // rows of each sum down the columns
   int64_t sum_batches; // where not 0, those rows take the batches in turn
-  int64_t parts;       // results that are still to be added up; they do not depend on the hints
+  int64_t parts;       // results that are still to be added up; their number depends on the sizes alone
   bool rounds;         // whether the epilogue gets the product rounded to a netc_narrow
 } Gemm;
 

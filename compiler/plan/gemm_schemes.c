@@ -146,14 +146,13 @@ bool size_gathered(const GemmTask *task, Tiling tiling, Gemm *gemm) {
                                  1024);
   int64_t stages = min64(MOST_GATHERED_STAGES, room(task, tiling) / stage_bytes),
           others = count_tiles(form, tiling);
-  int64_t groups = tiling.columns / 64 / tiling.slabs;
+  int64_t groups = tiling.columns / 64;
   *gemm = (Gemm){.threads = 128 * groups,
                  .parts = count_walkers(task, tiling, ceil_div(form->depth, PIXELS), others)};
   gemm->blocks = gemm->parts * others;
   gemm->shared_bytes = max64(stages * stage_bytes, 4 * tiling.rows * (tiling.columns + 4));
-  gemm->type = arena_printf(task->arena,
-                            "netc_gathered<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
-                            ", %" PRId64 ">",
-                            form->type, tiling.rows, groups, tiling.slabs, stages, gemm->parts, stretch);
+  gemm->type = arena_printf(
+      task->arena, "netc_gathered<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ">",
+      form->type, tiling.rows, groups, stages, gemm->parts, stretch);
   return stages >= 2 && gemm->shared_bytes <= room(task, tiling);
 }

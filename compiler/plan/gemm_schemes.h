@@ -9,15 +9,15 @@ typedef struct {
   const Target *target;
   GemmForm form;
   bool settled_b;
-  bool is_heavy; // whether the epilogue needs many registers
+  int tensors;
 } GemmTask;
 
 typedef struct {
   int64_t rows, columns; // of a tile
   int64_t residents;     // blocks on a multiprocessor
   int64_t splits, parts; // of the depth; 0 stands for 1
-  int64_t slabs;         // of the gathered scheme
-  int64_t teams;         // of the streamed scheme
+
+  int64_t teams; // of the streamed scheme
   bool keeps_b, bulk;
 } Tiling;
 

@@ -13,16 +13,10 @@ enum {
   MAX_LOADS = 12
 };
 
-// Where a node's elements come from, short of any call or reduction.
-typedef struct {
-  const Node *latest; // of those calls and reductions
-  const Node *other;  // one more of them, or an input, that is as large as the node
-} Lineage;
-
 typedef struct {
   Routine *routine;
-  Lineage *lineages;  // by node
-  Product **products; // by node
+  const Node **sources; // by node: the latest call or reduction that it is computed from, with none between
+  Product **products;   // by node
 } Chooser;
 
 // ---- Problems
@@ -47,67 +41,57 @@ static bool choose_for(const Routine *routine, Product *product) {
 
 // The parts that a sum has if the epilogue makes it, or 0 where that cannot be. Several of the sum's rows may
 // lie side by side in one of the product's.
-static int64_t epilogue_parts(const Gemm *gemm, const Domain *domain) {
+static int64_t epilogue_parts(const Product *product, const Domain *domain) {
+  const Gemm *gemm = &product->gemm;
   const Segment *segments = domain->segments;
   if (gemm->parts > 1 || domain_count(domain) != gemm->rows * gemm->columns ||
       domain_innermost(domain).reduced)
     return 0;
   if (domain->segment_count == 2 && gemm->columns % domain->kept == 0)
-    return gemm->sum_parts * (gemm->columns / domain->kept);
+    return product->sum_rows * (gemm->columns / domain->kept);
   bool is_by_batch = domain->segment_count == 3 && segments[0].size == gemm->sum_batches &&
                      segments[2].size == gemm->columns;
-  return is_by_batch ? gemm->sum_parts / gemm->sum_batches : 0;
+  return is_by_batch ? product->sum_rows / gemm->sum_batches : 0;
 }
 
 // ---- Choices
 
-static void note_origin(Lineage *lineage, const Node *node, const Node *origin) {
-  if (!origin || origin == lineage->latest)
-    return;
-  if (origin->op != OP_INPUT && (!lineage->latest || origin->id > lineage->latest->id)) {
-    const Node *earlier = lineage->latest;
-    lineage->latest = origin;
-    origin = earlier;
-  }
-  if (origin && node_count(origin) >= node_count(node))
-    lineage->other = origin;
-}
-
-static Lineage lineage_of(const Chooser *chooser, const Node *node) {
+static const Node *source_of(const Chooser *chooser, const Node *node) {
   if (node_kind(node) == KIND_LIBRARY || node_kind(node) == KIND_REDUCTION)
-    return (Lineage){.latest = node};
-  Lineage lineage = {.other = node->op == OP_INPUT ? node : NULL};
+    return node;
+  const Node *latest = NULL;
   for (int at = 0; at < node->operand_count; at++) {
-    note_origin(&lineage, node, chooser->lineages[node->operands[at]->id].latest);
-    note_origin(&lineage, node, chooser->lineages[node->operands[at]->id].other);
+    const Node *source = chooser->sources[node->operands[at]->id];
+    latest = source && (!latest || source->id > latest->id) ? source : latest;
   }
-  return lineage;
+  return latest;
 }
 
 // The product whose epilogue is likely to make a sum.
 static Product *summing_product(const Chooser *chooser, const Node *node) {
   if (node->op != OP_SUM || node->type != TYPE_FLOAT || node->shape.rank == MAX_RANK)
     return NULL;
-  const Node *latest = chooser->lineages[node->operands[0]->id].latest;
+  const Node *latest = chooser->sources[node->operands[0]->id];
   Product *product = latest ? chooser->products[latest->id] : NULL;
   Domain domain = domain_of_reduction(chooser->routine, node);
-  return product && domain.reduced > 1 && epilogue_parts(&product->gemm, &domain) ? product : NULL;
+  return product && domain.reduced > 1 && epilogue_parts(product, &domain) ? product : NULL;
 }
 
-static void consider(Chooser *chooser, const Node *node) {
-  chooser->lineages[node->id] = lineage_of(chooser, node);
-  Product *known = summing_product(chooser, node), product;
-  if (known) {
-    product = *known;
-    product.problem.sums = true;
-    product.problem.reads_tensors |= chooser->lineages[node->operands[0]->id].other != NULL;
-    if (choose_for(chooser->routine, &product))
-      *known = product;
-  } else if (node->op == OP_MATMUL || node_is_conv(node)) {
-    product = describe_product(chooser->routine, node);
-    if (choose_for(chooser->routine, &product))
-      chooser->products[node->id] = arena_copy(chooser->routine->arena, &product, sizeof product);
-  }
+// Whether the product could run as `other` says without a change to the graph.
+static bool is_alternative(const Product *product, const Product *other) {
+  return other->gemm.parts == product->gemm.parts && other->gemm.sum_batches == product->gemm.sum_batches;
+}
+
+// The epilogue is not yet known, so its sums get rows enough for any that it may turn out to be.
+static Product *choose_product(const Routine *routine, const Node *node) {
+  Product product = describe_product(routine, node), other = product;
+  if (!choose_for(routine, &product))
+    return NULL;
+  product.sum_rows = product.gemm.sum_parts;
+  for (other.problem.tensors = 1; other.problem.tensors <= MAX_TENSORS; other.problem.tensors++)
+    if (choose_for(routine, &other) && is_alternative(&product, &other))
+      product.sum_rows = max64(product.sum_rows, other.gemm.sum_parts);
+  return arena_copy(routine->arena, &product, sizeof product);
 }
 
 // ---- Rewriting
@@ -132,7 +116,7 @@ static Node *rewrite(Graph *graph, const Node *original, Node *const *operands, 
   const Product *product = summing_product(chooser, original);
   if (product) {
     Domain domain = domain_of_reduction(chooser->routine, original);
-    int64_t parts = epilogue_parts(&product->gemm, &domain);
+    int64_t parts = epilogue_parts(product, &domain);
     return parts > 1 ? build_in_parts(graph, original, operands, parts) : NULL;
   }
   product = chooser->products[original->id];
@@ -147,11 +131,14 @@ static Node *rewrite(Graph *graph, const Node *original, Node *const *operands, 
 
 Graph *choose_products(Routine *routine) {
   int count = routine->graph->nodes.count;
-  Chooser chooser = {routine, NEW_ARRAY(routine->graph->node_arena, Lineage, count),
+  Chooser chooser = {routine, NEW_ARRAY(routine->graph->node_arena, const Node *, count),
                      NEW_ARRAY(routine->graph->node_arena, Product *, count)};
   place_operands(routine);
-  EACH (node, routine->graph->nodes)
-    consider(&chooser, node);
+  EACH (node, routine->graph->nodes) {
+    chooser.sources[node->id] = source_of(&chooser, node);
+    if (node->op == OP_MATMUL || node_is_conv(node))
+      chooser.products[node->id] = choose_product(routine, node);
+  }
   return graph_rewrite(routine->graph, sharing_graph(routine->arena), rewrite, &chooser);
 }
 
@@ -170,7 +157,6 @@ static void list_tensors(const Routine *routine, const Step *step, const Node *m
 }
 
 bool epilogue_takes(const Routine *routine, const Step *step, const Node *node) {
-  const Gemm *gemm = &step_product(step)->gemm;
   NodeList tensors = {0};
   int sums = 0;
   list_tensors(routine, step, node, &tensors);
@@ -187,21 +173,18 @@ bool epilogue_takes(const Routine *routine, const Step *step, const Node *node) 
     return node_count(node) == node_count(step->call->node);
   Domain domain = domain_of_reduction(routine, node);
   return node->op == OP_SUM && node->type == TYPE_FLOAT && sums < MAX_SUMS && domain.reduced > 1 &&
-         domain.parts == epilogue_parts(gemm, &domain);
+         domain.parts == epilogue_parts(step_product(step), &domain);
 }
 
-// Without sums, whose parts are settled, the sizes can still suit what the epilogue has turned out to be.
+// Sizes the kernel for what its epilogue has turned out to be.
 static void reconsider(const Routine *routine, const Step *step, Product *product) {
   Product better = *product;
+  NodeList tensors = {0};
+  EACH (member, step->kernel->members)
+    list_tensors(routine, step, member, &tensors);
+  better.problem.tensors = tensors.count;
   better.problem.settled_b = step->call->operands[1].buffer->state != NULL;
-  if (!kernel_reduces(step->kernel)) {
-    NodeList tensors = {0};
-    EACH (member, step->kernel->members)
-      list_tensors(routine, step, member, &tensors);
-    better.problem.sums = false;
-    better.problem.reads_tensors = tensors.count > 0;
-  }
-  if (choose_for(routine, &better))
+  if (choose_for(routine, &better) && is_alternative(product, &better))
     *product = better;
 }
 

@@ -10,7 +10,8 @@
 typedef struct Product {
   GemmProblem problem;
   Gemm gemm;
-  bool swapped; // whether the problem has the node's operands in the other order
+  bool swapped;     // whether the problem has the node's operands in the other order
+  int64_t sum_rows; // of each of its epilogue's sums; those past gemm.sum_parts are zero
   double flops;
 } Product;
 

@@ -11,7 +11,7 @@
 #include "stretch.cuh"
 
 template <class Problem_, int filters_, // at least the problem's rows
-          int groups_, int slabs_,      // warpgroups, and the slabs of 16 columns that each warp has
+          int groups_,                  // warpgroups, which have 64 columns each
           int stages_, int parts_,
           int stretch_ // pixels under a tile of NETC_GATHERED_PIXELS
           >
@@ -20,8 +20,8 @@ struct netc_gathered {
   using Problem = Problem_;
   using Patches = typename Problem::B;
   using Stretch = netc_stretch<Patches, 0, stretch_>;
-  static constexpr int filters = filters_, slabs = slabs_, stages = stages_, parts = parts_, residents = 1;
-  static constexpr int threads = 128 * groups_, tile_columns = 64 * groups_ * slabs, pixels = 128;
+  static constexpr int filters = filters_, stages = stages_, parts = parts_, residents = 1;
+  static constexpr int threads = 128 * groups_, tile_columns = 64 * groups_, pixels = 128;
   static constexpr int column_tiles = netc_ceil_div(Problem::columns, tile_columns);
   static constexpr int tiles = netc_ceil_div(Problem::depth, pixels), steps = pixels / NETC_LINE;
 
@@ -89,10 +89,9 @@ struct netc_gathered {
         columns[at].aim(first + (sizeof(netc_narrow) == 2 ? lane / 8 % 2 * 8 : 8 * at + lane / 4));
       }
     }
-    __device__ __forceinline__ uint4 gather(const Stage &stage,
-                                            const Window (&windows)[sizeof(netc_narrow) / 2]) const {
+    __device__ __forceinline__ uint4 gather(const Stage &stage, const Window *windows) const {
       const auto word = [&](int column, int pixel) {
-        return *(const uint32_t *)columns[column].find(stage, windows[pixel]);
+        return *(const uint32_t *)columns[column].find(stage, windows[4 * pixel]);
       };
       if constexpr (sizeof(netc_narrow) == 2)
         return netc_load_matrices<true>(columns[0].find(stage, windows[0]));
@@ -102,25 +101,17 @@ struct netc_gathered {
   };
 
   template <int count>
-  NETC_DEVICE void multiply(float (&sums)[slabs][count][4], const Slab (&own)[slabs], const Stage &stage) {
+  NETC_DEVICE void multiply(float (&sums)[count][4], const Slab &slab, const Stage &stage) {
     const int lane = threadIdx.x % NETC_WARP;
-    const int pixel = sizeof(netc_narrow) == 2 ? lane / 16 * 8 + lane % 8 : lane % 4;
+    const Window *own = stage.windows + (sizeof(netc_narrow) == 2 ? lane / 16 * 8 + lane % 8 : lane % 4);
     NETC_UNROLL for (int step = 0; step < steps; step++) {
-      Window windows[NETC_SLICES][sizeof(netc_narrow) / 2];
+      uint4 patches[NETC_SLICES];
       NETC_UNROLL for (int slice = 0; slice < NETC_SLICES; slice++) {
-        NETC_UNROLL for (int at = 0; at < int(sizeof(netc_narrow) / 2); at++) {
-          windows[slice][at] = stage.windows[step * NETC_LINE + slice * 2 * NETC_RUN + pixel + 4 * at];
-        }
+        patches[slice] = slab.gather(stage, own + step * NETC_LINE + slice * 2 * NETC_RUN);
       }
-      NETC_UNROLL for (int slab = 0; slab < slabs; slab++) {
-        uint4 patches[NETC_SLICES];
-        NETC_UNROLL for (int slice = 0; slice < NETC_SLICES; slice++) patches[slice] =
-            own[slab].gather(stage, windows[slice]);
-        netc_multiply<Tile>(sums[slab], patches, stage.dy[step]);
-        netc_await_products<1>(sums[slab]);
-      }
+      netc_multiply<Tile>(sums, patches, stage.dy[step]);
     }
-    NETC_UNROLL for (auto &slab : sums) netc_await_products<0>(slab);
+    netc_await_products<0>(sums);
   }
 };
 
@@ -132,34 +123,32 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Gathered, const netc_narrow *dy,
   auto *stages = (typename Gemm::Stage *)netc_dynamic_shared();
   const int first_column = blockIdx.x % Gemm::column_tiles * Gemm::tile_columns,
             job = blockIdx.x / Gemm::column_tiles;
-  const int part = job / Problem::batches, own_column = threadIdx.x / NETC_WARP * 16 * Gemm::slabs;
+  const int part = job / Problem::batches, own_column = threadIdx.x / NETC_WARP * 16;
   typename Gemm::Fetcher fetcher = {dy};
-  typename Gemm::Slab slabs[Gemm::slabs];
+  typename Gemm::Slab slab;
   fetcher.aim(job % Problem::batches, 0);
-  NETC_UNROLL for (int at = 0; at < Gemm::slabs; at++) slabs[at].aim(first_column + own_column + 16 * at);
+  slab.aim(first_column + own_column);
   if (threadIdx.x < Gemm::stages)
     *(uint4 *)stages[threadIdx.x].zeros = {};
   netc_follow_previous();
   for (int at = 0; at < ahead; at++)
     Gemm::fetch(stages[at], fetcher, x, part + at * Gemm::parts);
 
-  float sums[Gemm::slabs][Gemm::filters / 8][4] = {};
+  float sums[Gemm::filters / 8][4] = {};
   NETC_ROLLED for (int tile = part, stage = 0; tile < Gemm::tiles; tile += Gemm::parts) {
     netc_await_copy_groups<ahead - 1>();
     netc_publish_shared();
     __syncthreads();
     Gemm::fetch(stages[(stage ? stage : Gemm::stages) - 1], fetcher, x, tile + ahead * Gemm::parts);
-    Gemm::multiply(sums, slabs, stages[stage]);
+    Gemm::multiply(sums, slab, stages[stage]);
     stage = stage + 1 < Gemm::stages ? stage + 1 : 0;
   }
 
   auto *result = (float(*)[Gemm::pitch])stages;
   __syncthreads();
-  NETC_UNROLL for (int at = 0; at < Gemm::slabs * Gemm::filters / 2; at++) {
-    const int slab = at / (Gemm::filters / 2), tile = at / 4 % (Gemm::filters / 8),
-              lane = threadIdx.x % NETC_WARP;
-    result[8 * tile + lane % 4 * 2 + at % 2][own_column + 16 * slab + at / 2 % 2 * 8 + lane / 4] =
-        sums[slab][tile][at % 4];
+  NETC_UNROLL for (int at = 0; at < Gemm::filters / 2; at++) {
+    const int lane = threadIdx.x % NETC_WARP;
+    result[at / 4 * 8 + lane % 4 * 2 + at % 2][own_column + at / 2 % 2 * 8 + lane / 4] = sums[at / 4][at % 4];
   }
   __syncthreads();
   for (int at = threadIdx.x; at < Problem::rows * octets; at += Gemm::threads) {

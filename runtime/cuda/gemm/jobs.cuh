@@ -43,7 +43,14 @@ struct netc_jobs {
   NETC_DEVICE int walker() {
     return blockIdx.x / (splits * column_tiles);
   }
+  // The phases of a strided gradient share their operands, so they run side by side. They differ in length,
+  // so a walker takes each in turn.
   NETC_DEVICE netc_gemm_job job(unsigned number) {
+    if constexpr (constexpr int phases = netc_phases<Problem>; phases > 1) {
+      const unsigned tile = number / phases, turn = walkers % 2 == 0 ? tile * phases / walkers : 0;
+      return {0, int(tile / row_tiles * phases + (number + turn) % phases), int(tile % row_tiles * tile_rows),
+              rank() * steps};
+    }
     const int part = parts > 1 ? number / (row_tiles * Problem::batches) : 0;
     return {part, int(number / row_tiles % Problem::batches), int(number % row_tiles * tile_rows),
             (part * splits + rank()) * steps};

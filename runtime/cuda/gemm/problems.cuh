@@ -277,16 +277,16 @@ template <class Shape_> struct netc_conv_grad_filter_problem {
   }
 };
 
-// Whether a step's slice of the depth holds anything but zeros. With a stride, some taps never meet a phase
-// of dx.
-template <class Problem> NETC_DEVICE bool netc_step_counts(Problem, int, int) {
-  return true;
-}
-
+template <class Problem> constexpr int netc_phases = 1;
 template <class Shape>
-NETC_DEVICE bool netc_step_counts(netc_conv_grad_data_problem<Shape> problem, int batch, unsigned depth) {
-  return problem.batches == Shape::sets ||
-         decltype(problem)::Sweeps::filter_tap(batch, depth / Shape::filters) >= 0;
+constexpr int netc_phases<netc_conv_grad_data_problem<Shape>> =
+    netc_conv_grad_data_problem<Shape>::batches / Shape::sets;
+
+// Whether the depth from here on, for a step, holds anything but zeros: some taps never meet a phase.
+template <class Problem> NETC_DEVICE bool netc_step_counts(int batch, unsigned depth) {
+  if constexpr (netc_phases < Problem >> 1)
+    return Problem::Sweeps::filter_tap(batch, depth / Problem::Shape::filters) >= 0;
+  return true;
 }
 
 template <class Problem> constexpr bool netc_swaps_operands = false;

@@ -35,11 +35,11 @@ struct netc_streamed : netc_jobs<Problem_, tile_rows_, tile_columns_, walkers_, 
 
   // Every job has at least one. The copy engine's steps never straddle two taps.
   NETC_DEVICE int count_steps(int batch) {
-    if constexpr (Problem::batches == 1 || netc_swaps_operands<Problem>)
+    if constexpr (netc_phases<Problem> == 1)
       return netc_streamed::steps;
     int count = 0;
     NETC_UNROLL for (int step = 0; step < netc_streamed::steps; step++) count +=
-        netc_step_counts(Problem(), batch, step * NETC_LINE);
+        netc_step_counts<Problem>(batch, step * NETC_LINE);
     return count;
   }
 
@@ -59,7 +59,7 @@ NETC_DEVICE void netc_fill_stages(typename Gemm::Shared &shared, const netc_narr
     a.aim(job.batch, job.first_row);
     b.aim(job.batch, Gemm::first_column());
     NETC_ROLLED for (int step = 0; step < Gemm::steps; step++) {
-      if (!netc_step_counts(typename Gemm::Problem(), job.batch, step * NETC_LINE))
+      if (!netc_step_counts<typename Gemm::Problem>(job.batch, step * NETC_LINE))
         continue;
       const int stage = filled % Gemm::stages;
       netc_barrier_wait(&shared.empty[stage], filled / Gemm::stages + 1);
