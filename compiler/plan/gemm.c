@@ -119,7 +119,8 @@ static bool choose_streamed(const GemmTask *task, Gemm *gemm) {
   Tiling tiling = {128, widest_tile(task), .teams = 2, .keeps_b = true};
   if (steps < (task->tensors == 0 ? 2 : task->tensors == 1 ? FEW_STEPS + 1 : FEW_STEPS))
     return false;
-  if (task->tensors > (steps < MANY_STEPS ? 1 : 2))
+  if (task->tensors > (steps < MANY_STEPS ? 1 : 2) ||
+      2 * count_tiles(&task->form, tiling) <= card_multiprocessors(task->target))
     tiling.columns = min64(tiling.columns, 64);
   if (size_streamed(task, tiling, gemm))
     return true;
@@ -149,8 +150,11 @@ static bool choose_scheme(const GemmTask *task, const GemmProblem *problem, Gemm
   if (form->a.across && count_steps(form) >= LONG_STEPS &&
       small_tiles <= 16LL * card_multiprocessors(task->target))
     return choose_gathered(task, gemm) || choose_parted(task, gemm);
-  return small_tiles <= 2LL * card_multiprocessors(task->target) ? choose_small(task, gemm)
-                                                                 : choose_large(task, problem, gemm);
+  int64_t multiprocessors = card_multiprocessors(task->target);
+  if (small_tiles > 2 * multiprocessors)
+    return choose_large(task, problem, gemm);
+  return (small_tiles > multiprocessors && count_steps(form) >= MANY_STEPS && choose_streamed(task, gemm)) ||
+         choose_small(task, gemm);
 }
 
 bool choose_gemm(Arena *arena, const GemmProblem *problem, const Target *target, Gemm *gemm) {
