@@ -128,7 +128,7 @@ static bool choose_streamed(const GemmTask *task, Gemm *gemm) {
   return size_streamed(task, tiling, gemm);
 }
 
-static bool choose_large(const GemmTask *task, const GemmProblem *problem, Gemm *gemm) {
+static bool choose_large(const GemmTask *task, Gemm *gemm) {
   const GemmForm *form = &task->form;
   Tiling tiling = {.rows = 128, .columns = widest_tile(task)};
   int64_t waves = count_tiles(form, tiling) / card_multiprocessors(task->target);
@@ -136,7 +136,7 @@ static bool choose_large(const GemmTask *task, const GemmProblem *problem, Gemm 
       choose_windowed(task, gemm))
     return true;
   bool wastes_products = form->batches > form->sets;
-  bool is_slower = target_is_narrow(task->target) ? !card_is_hopper(task->target) : problem->op == OP_MATMUL;
+  bool is_slower = target_is_narrow(task->target) && !card_is_hopper(task->target);
   if ((wastes_products || is_slower) && count_steps(form) > FEW_STEPS)
     return false;
   if (task->tensors || waves < 1)
@@ -144,7 +144,7 @@ static bool choose_large(const GemmTask *task, const GemmProblem *problem, Gemm 
   return size_best_tiled(task, tiling, gemm);
 }
 
-static bool choose_scheme(const GemmTask *task, const GemmProblem *problem, Gemm *gemm) {
+static bool choose_scheme(const GemmTask *task, Gemm *gemm) {
   const GemmForm *form = &task->form;
   int64_t small_tiles = count_tiles(form, (Tiling){.rows = 64, .columns = 64});
   if (form->a.across && count_steps(form) >= LONG_STEPS &&
@@ -152,7 +152,7 @@ static bool choose_scheme(const GemmTask *task, const GemmProblem *problem, Gemm
     return choose_gathered(task, gemm) || choose_parted(task, gemm);
   int64_t multiprocessors = card_multiprocessors(task->target);
   if (small_tiles > 2 * multiprocessors)
-    return choose_large(task, problem, gemm);
+    return choose_large(task, gemm);
   return (small_tiles > multiprocessors && count_steps(form) >= MANY_STEPS && choose_streamed(task, gemm)) ||
          choose_small(task, gemm);
 }
@@ -160,10 +160,11 @@ static bool choose_scheme(const GemmTask *task, const GemmProblem *problem, Gemm
 bool choose_gemm(Arena *arena, const GemmProblem *problem, const Target *target, Gemm *gemm) {
   GemmTask task = {arena, target, .settled_b = problem->settled_b, .tensors = problem->tensors};
   bool is_narrow = target_is_narrow(target);
-  if (target->device != DEVICE_CUDA || !(is_narrow || target->precision == PRECISION_F32) ||
+  if (target->device != DEVICE_CUDA ||
+      !(is_narrow || (target->precision == PRECISION_F32 && card_has_fast_tf32(target))) ||
       target->unoptimized || !find_gemm_form(arena, problem, is_narrow ? 2 : 4, &task.form))
     return false;
-  if (!choose_scheme(&task, problem, gemm))
+  if (!choose_scheme(&task, gemm))
     return false;
   gemm->rows = gemm->parts * task.form.result_rows;
   gemm->columns = task.form.columns;

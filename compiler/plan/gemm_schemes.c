@@ -115,7 +115,7 @@ static int64_t stretch_pitch(const GemmForm *form) {
 bool size_windowed(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   const GemmForm *form = &task->form;
   int64_t stretch = form->channels && !form->swapped ? form_stretch(form, tiling.rows) : 0;
-  if (!stretch)
+  if (!stretch || stretch >= tiling.rows * (form->depth / form->channels)) // the windows do not overlap
     return false;
   int64_t jobs = ceil_div(form->rows, tiling.rows), column_tiles = ceil_div(form->columns, tiling.columns);
   int64_t walkers = count_walkers(task, tiling, jobs, form->batches * column_tiles);

@@ -16,6 +16,12 @@ static inline bool card_is_hopper(const Target *target) {
   return target->arch && strcmp(target->arch, "sm_90a") == 0;
 }
 
+// Whether three TensorFloat-32 products outrun one in single precision, as on the cards of data centres.
+static inline bool card_has_fast_tf32(const Target *target) {
+  return target->compute_capability == 80 ||
+         (target->compute_capability >= 90 && target->compute_capability < 110);
+}
+
 // The shared memory that a block can have on every card that the code runs on.
 static inline int card_shared_bytes(const Target *target) {
   return (card_is_hopper(target) ? 227 : 99) * 1024;
