@@ -3,10 +3,10 @@
 #include "workspace.h"
 
 enum {
-  PACKED_BYTES = NETC_LANES * sizeof(netc_real) * 4 << 10, // of b: 128 KB with AVX2, to stay in level 2
-  TASK_ROWS = 768,                                         // enough to pay for packing b
-  BAND_ROWS = 8 * NETC_TILE_ROWS,                          // meet every panel of a piece before the next do
-  BAND_RESULTS = 6 << 10,                                  // or more of them, until they have this many
+  PACKED_BYTES = 256 << 10,       // of b, to stay in level 2
+  TASK_ROWS = 768,                // enough to pay for packing b
+  BAND_ROWS = 8 * NETC_TILE_ROWS, // meet every panel of a piece before the next do
+  BAND_RESULTS = 6 << 10,         // or more of them, until they have this many
   SUM_CHUNK = 1024
 };
 
@@ -20,12 +20,14 @@ typedef struct {
 // This decides the order of the sums, so it depends on the shape alone.
 static void cut_depth(Layout *layout) {
   int64_t k = layout->blocking->k, run = layout->blocking->run;
-  if (run > NETC_BLOCK_DEPTH) {
+  int64_t deepest =
+      NETC_BLOCK_DEPTH / (layout->blocking->copies_a ? 2 : 1); // a wider piece copies less often
+  if (run > deepest) {
     layout->period = run;
-    layout->depth = netc_round_up(netc_even_size(run, NETC_BLOCK_DEPTH), 16);
+    layout->depth = netc_round_up(netc_even_size(run, deepest), 16);
   } else {
     layout->period = k;
-    layout->depth = run * netc_even_size(k / run, netc_lesser(NETC_BLOCK_DEPTH / run, NETC_BLOCK_RUNS));
+    layout->depth = run * netc_even_size(k / run, netc_lesser(deepest / run, NETC_BLOCK_RUNS));
   }
   layout->cuts = netc_pieces(layout->period, layout->depth);
 }
@@ -188,7 +190,7 @@ void netc_multiply_piece(const netc_blocking *blocking, const netc_piece *piece,
                       .columns = piece->columns.count,
                       .depth = piece->depth.count,
                       .adds = piece->adds};
-  bool copies = a.row == 1 && a.column > 64;
+  bool copies = blocking->copies_a;
   for (int64_t row = 0; row < piece->rows.count; row += block.rows) {
     block.rows = copies ? netc_lesser(BAND_ROWS, piece->rows.count - row) : piece->rows.count;
     block.c = piece->c + row * blocking->n;

@@ -25,12 +25,18 @@ struct netc_blocking {
   int64_t run;    // k is made of runs this long; a piece has whole runs, or lies within one
   int64_t parts;  // from netc_sum_parts, or 1: k is cut this many ways, whose sums meet in `partials`
   int64_t groups; // this many products in a row lie side by side, as the epilogue sees them
+  bool copies_a;  // from netc_is_worth_copying, where `a` is a matrix
   netc_real *c, *partials;
   const netc_real *packed; // all of b from netc_pack_blocks, or NULL to pack a piece at a time
   netc_epilogue epilogue;
   void (*pack)(const netc_blocking *blocking, const netc_piece *piece, netc_real *packed);
   void (*multiply)(const netc_blocking *blocking, const netc_piece *piece);
 };
+
+// Whether `a` is transposed, with its columns far apart.
+static inline bool netc_is_worth_copying(int64_t row_stride, int64_t column_stride) {
+  return row_stride == 1 && column_stride > 64;
+}
 
 void netc_multiply_blocks(const netc_run *run, const netc_blocking *blocking);
 

@@ -103,6 +103,7 @@ void netc_conv_grad_filter(netc_run *run, const netc_convolution *conv, const ne
                             .run = pixels,
                             .parts = parts,
                             .groups = 1,
+                            .copies_a = netc_is_worth_copying(1, conv->filters),
                             .c = dw,
                             .partials = workspace,
                             .pack = pack_windows,

@@ -30,6 +30,7 @@ static Matmul describe(const netc_product *product, const netc_real *a, const ne
                             .run = product->k,
                             .parts = netc_sum_parts(product->batches * product->m * product->n, product->k),
                             .groups = 1,
+                            .copies_a = netc_is_worth_copying(product->a.row, product->a.column),
                             .pack = pack_b,
                             .multiply = multiply};
   return (Matmul){blocking, product, a, b};

@@ -35,16 +35,17 @@ static void pack(const netc_walk *walk, int64_t direction, netc_range units) {
   }
 }
 
-static void multiply(const netc_walk *walk, const netc_patch *patch, int64_t step, int64_t gate,
+// Several gates go together only where the patch fills its panel.
+static void multiply(const netc_walk *walk, const netc_patch *patch, int64_t step, netc_range gates,
                      netc_units products[][4]) {
   const netc_scanning *of = walk->of;
   const netc_real *h = netc_operands_of(walk, patch->direction, patch->rows.first, step, 1);
   netc_multiply_block(&(netc_block){.a = {h, of->directions * of->hidden, 1},
-                                    .b = packed_panel(walk, patch->direction, patch->units, gate),
-                                    .c = products[0][gate].of,
+                                    .b = packed_panel(walk, patch->direction, patch->units, gates.first),
+                                    .c = products[0][gates.first].of,
                                     .c_row = 4 * NETC_PANEL,
                                     .rows = patch->rows.count,
-                                    .columns = patch->units.count,
+                                    .columns = gates.count * patch->units.count,
                                     .depth = of->hidden});
 }
 
@@ -114,7 +115,10 @@ static void take_step(const netc_walk *walk, const netc_patch *patch, int64_t st
     int64_t first = (patch->direction * gates + gate) * walk->of->hidden + patch->units.first;
     netc_get_units(&biases.of_inputs[gate], tensors->bias_ih + first, patch->units.count);
     netc_get_units(&biases.of_products[gate], tensors->bias_hh + first, patch->units.count);
-    multiply(walk, patch, step, gate, products);
+  }
+  int64_t together = patch->rows.count == 1 && patch->units.count == NETC_PANEL ? gates : 1;
+  for (int64_t gate = 0; gate < gates; gate += together) {
+    multiply(walk, patch, step, (netc_range){gate, together}, products);
     if (gate == 0)
       prefetch_results(walk, patch, step);
   }

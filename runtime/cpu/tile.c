@@ -1,5 +1,7 @@
 #include "tile.h"
 
+enum { ROW_PANELS = 4 };
+
 typedef netc_vector Sums[NETC_TILE_ROWS][NETC_TILE_VECTORS];
 
 NETC_INLINE void add_outer_product(Sums sums, int rows, int vectors, const netc_tile_rows a, int64_t at,
@@ -89,7 +91,36 @@ void netc_multiply_tile(const netc_tile *tile) {
   }
 }
 
+// One row of one panel has too few sums to keep the multipliers busy, so this takes several whole panels.
+NETC_INLINE void multiply_row(int panels, const netc_block *block, int64_t column) {
+  const netc_real *b = block->b + column * block->depth;
+  netc_vector sums[ROW_PANELS][NETC_TILE_VECTORS] = {{{0}}};
+  for (int64_t k = 0; k < block->depth; k++, b += NETC_PANEL) {
+    netc_vector a = netc_splat(block->a.start[k * block->a.column]);
+    NETC_UNROLLED (int panel = 0; panel < panels; panel++)
+      NETC_UNROLLED (int vector = 0; vector < NETC_TILE_VECTORS; vector++)
+        sums[panel][vector] =
+            netc_multiply_add(a, netc_vector_at(b + panel * NETC_PANEL * block->depth + vector * NETC_LANES),
+                              sums[panel][vector]);
+  }
+  NETC_UNROLLED (int panel = 0; panel < panels; panel++)
+    NETC_UNROLLED (int vector = 0; vector < NETC_TILE_VECTORS; vector++)
+      netc_put_vector(block->c + column + panel * NETC_PANEL + vector * NETC_LANES, sums[panel][vector]);
+}
+
+// Returns how many columns it has done.
+static int64_t multiply_lone_row(const netc_block *block) {
+  int64_t column = 0;
+  for (; block->columns - column >= ROW_PANELS * NETC_PANEL; column += ROW_PANELS * NETC_PANEL)
+    multiply_row(ROW_PANELS, block, column);
+  if (block->columns - column < (ROW_PANELS - 1) * NETC_PANEL)
+    return column;
+  multiply_row(ROW_PANELS - 1, block, column);
+  return column + (ROW_PANELS - 1) * NETC_PANEL;
+}
+
 void netc_multiply_block(const netc_block *block) {
+  int64_t done = block->rows == 1 && !block->adds ? multiply_lone_row(block) : 0;
   netc_tile_rows a;
   netc_tile tile;
   tile.a = &a;
@@ -97,8 +128,8 @@ void netc_multiply_block(const netc_block *block) {
   tile.turn = 0;
   tile.run = block->depth;
   tile.a_step = block->a.column;
-  tile.b = block->b;
-  tile.columns = block->columns;
+  tile.b = block->b + done * block->depth;
+  tile.columns = block->columns - done;
   tile.adds = block->adds;
   for (int64_t first = 0; first < block->rows; first += tile.rows * tile.repeats) {
     netc_choose_tiles(&tile, block->rows - first);
@@ -106,7 +137,7 @@ void netc_multiply_block(const netc_block *block) {
     tile.c_repeat = tile.rows * block->c_row;
     for (int64_t row = 0; row < tile.rows; row++) {
       a[row] = block->a.start + (first + row) * block->a.row;
-      tile.c[row] = block->c + (first + row) * block->c_row;
+      tile.c[row] = block->c + (first + row) * block->c_row + done;
     }
     netc_multiply_tile(&tile);
     tile.turn += tile.repeats;

@@ -167,6 +167,7 @@ TEST(cpu_library, matmul_at_every_edge_of_a_tile) {
 TEST(cpu_library, matmul_in_several_blocks) {
   for (int layout = 0; layout < 4; layout++) {
     check_matmul(1, 61, 275, 601, layout);
+    check_matmul(1, 1, 470, 33, layout);
     check_matmul(2, 801, 19, 23, layout);
     check_matmul(2, 7, 19, 3500, layout);
   }

@@ -146,6 +146,7 @@ TEST(cpu_scan, every_cell_at_ragged_sizes) {
     check_scan(cell, 5, 4, 2, 3);
     check_scan(cell, 2, 1, 1, 1);
     check_scan(cell, 29, 3, 2, 71);
+    check_scan(cell, 1, 3, 2, 71);
   }
 }
 
