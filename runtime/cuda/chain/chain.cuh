@@ -46,6 +46,8 @@ NETC_DEVICE void netc_chain(const X *x, const float *const (&parameters)[count],
   __syncthreads();
   for (; first < rows; first += stride) {
     const auto slab = input.slab();
+    if constexpr (Layers::in > 32) // too wide to wait in registers
+      Input::prefetch(x, first + stride + own);
     if constexpr (Layers::in <= 32)
       input = Input(x, first + stride + own, true);
     Layers::template run<rows>(shared, slab, y, first + own);
@@ -82,6 +84,8 @@ NETC_DEVICE void netc_chain_grad(const X *x, const float *const (&parameters)[co
       netc_hold_back();
   for (; first < rows; first += stride) {
     const int row = first + 16 * warp;
+    Input::prefetch(x, row + stride);
+    Given::prefetch(dy, row + stride);
     const Given early(dy, row, false); // where it is wide, it would take too many registers for too long
     const auto given = [&] {
       if constexpr (Team::count > 1)

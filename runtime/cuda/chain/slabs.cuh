@@ -87,6 +87,16 @@ template <int rows, int width, class T> struct netc_arriving_slab {
     }
   }
 
+  // Brings a slab into the cache.
+  NETC_DEVICE void prefetch(const T *matrix, int first_row) {
+    constexpr int line = 128 / sizeof(T);
+    NETC_UNROLL for (int pass = 0; pass < netc_ceil_div(16 * width, NETC_WARP * line); pass++) {
+      const int at = (pass * NETC_WARP + threadIdx.x % NETC_WARP) * line;
+      if (at < 16 * width && first_row * width + at < rows * width)
+        netc_prefetch(matrix + first_row * width + at);
+    }
+  }
+
   __device__ __forceinline__ netc_slab<width> slab() const {
     netc_slab<width> slab;
     NETC_UNROLL for (int at = 0; at < netc_squares(width); at++) {

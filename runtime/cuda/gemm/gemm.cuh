@@ -20,9 +20,8 @@ NETC_DEVICE void netc_gemm(const netc_narrow *first, const netc_narrow *second, 
   netc_run_scheme<Gemm>(Gemm(), swaps ? second : first, swaps ? first : second, start, totals...);
   if constexpr (sum_rows > Gemm::sum_parts) {
     constexpr int columns = Gemm::Problem::columns;
-    for (int at = Gemm::sum_parts * columns + blockIdx.x * Gemm::threads + threadIdx.x;
-         at < sum_rows * columns; at += Gemm::blocks * Gemm::threads)
-      ((totals[at] = 0), ...);
+    NETC_ROLLED for (int at = Gemm::sum_parts * columns + blockIdx.x * Gemm::threads + threadIdx.x;
+                     at < sum_rows * columns; at += Gemm::blocks * Gemm::threads)((totals[at] = 0), ...);
   }
 }
 
