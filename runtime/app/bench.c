@@ -161,11 +161,12 @@ static void print_profile(const Bench *bench) {
 
 static bool print_text(Bench *bench) {
   const double ms = median(bench->samples, bench->sample_count);
+  const int64_t rows = netc_is_shared(bench->session->arguments) ? netc_step_rows() : netc_description.batch;
   if (bench->profile)
     print_profile(bench);
   printf("%.4g ms a step (%.4g to %.4g)", ms, bench->samples[0], bench->samples[bench->sample_count - 1]);
   if (netc_description.batch)
-    printf(", %.0f rows/s", 1e3 * (double)netc_description.batch / ms);
+    printf(", %.0f rows/s", 1e3 * (double)rows / ms);
   printf(", %.1f MiB\n", (double)memory_bytes(bench) / (1 << 20));
   return true;
 }

@@ -18,7 +18,7 @@
 
 // After a failure, the processes that are about to meet it too get a few more calls, so that the first
 // speaks.
-enum { NAP_MICROSECONDS = 10000, NAPS_BETWEEN_CALLS = 20, CALLS_OF_GRACE = 5, DEFAULT_PATIENCE_SECONDS = 8 };
+enum { NAP_MICROSECONDS = 10000, NAPS_BETWEEN_CALLS = 20, CALLS_OF_GRACE = 5, DEFAULT_PATIENCE_SECONDS = 6 };
 
 // A roll call gives the least of each answer.
 enum { HAS_LEFT, FAILED_RANK, ANSWERS };
