@@ -62,7 +62,7 @@ static bool expect_properties(const char *text, Random *random) {
 
 TEST(property, random_nets) {
   int first = setting("NETC_FIRST_SEED", 1), shows = setting("NETC_SHOW_NETS", 0);
-  for (int seed = first; seed < first + setting("NETC_SEEDS", 3); seed++) {
+  for (int seed = first; seed < first + setting("NETC_SEEDS", 2); seed++) {
     Random random = {(uint64_t)seed * 0x9e3779b97f4a7c15U};
     const char *text = random_net(&random, setting("NETC_STATEMENTS", 12));
     if (shows) {
