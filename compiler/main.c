@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "driver/machine.h"
 #include "driver/options.h"
@@ -41,6 +42,8 @@ static bool build_executable(Diagnostics *diagnostics, const Request *request, c
   if (is_same_file(output, request->front.path) ||
       (request->weights && is_same_file(output, request->weights)))
     return REFUSE(diagnostics, "the executable would replace %s, which it is made from", output);
+  if (!request->output && access(output, F_OK) == 0 && access(output, X_OK) != 0)
+    return REFUSE(diagnostics, "%s is in the way, and is not an executable: give a name with -o", output);
   Project *project = generate_project(diagnostics, plan, "netc", baking);
   if (!project)
     return false;

@@ -62,7 +62,8 @@ bool read_baking(Diagnostics *diagnostics, const Plan *plan, const char *path, B
   Arena *arena = plan->net->arena;
   netc_safetensors file;
   netc_problem problem;
-  bool is_read = netc_open_safetensors(&file, path, &problem) && copy_weights(plan, &file, NULL, &problem);
+  bool is_read = netc_open_safetensors(&file, path, &problem) && netc_check_format(&file, &problem) &&
+                 copy_weights(plan, &file, NULL, &problem);
   if (is_read) {
     char *image = arena_allocate(arena, (size_t)plan->weights_bytes + 1);
     is_read = copy_weights(plan, &file, image, &problem);

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define DEFAULT_PATH "/usr/bin:/bin"
+
 static volatile sig_atomic_t interrupted;
 
 void add_words(Arena *arena, TextList *command, const char *const *words) {
@@ -35,7 +37,7 @@ const char *find_program(Arena *arena, const char *name) {
   if (strchr(name, '/'))
     return program_at(arena, name);
   const char *path = getenv("PATH"), *program = NULL;
-  char *folders = arena_printf(arena, "%s", path ? path : "/usr/bin:/bin");
+  char *folders = arena_printf(arena, "%s", path ? path : DEFAULT_PATH);
   for (char *folder; !program && (folder = strsep(&folders, ":"));)
     program = *folder ? program_at(arena, join_path(arena, folder, name)) : NULL;
   return program;
@@ -47,6 +49,8 @@ static TextList environment_in_folder(Arena *arena) {
     if (!starts_with(*variable, "TMPDIR="))
       PUSH(arena, variables, *variable);
   PUSH(arena, variables, "TMPDIR=.");
+  if (!getenv("PATH"))
+    PUSH(arena, variables, "PATH=" DEFAULT_PATH);
   PUSH(arena, variables, NULL);
   return variables;
 }

@@ -105,6 +105,19 @@ void netc_close_safetensors(netc_safetensors *file) {
   *file = (netc_safetensors){0};
 }
 
+static const char format_key[] = "netc.format", format_version[] = "1";
+
+json_t *netc_new_metadata(void) {
+  return json_pack("{s:s}", format_key, format_version);
+}
+
+bool netc_check_format(const netc_safetensors *file, netc_problem *problem) {
+  const char *version = json_string_value(json_object_get(file->metadata, format_key));
+  return !version || strcmp(version, format_version) == 0 ||
+         NETC_REFUSE(problem, "%s is in format %.20s, from a later netc; this one reads format %s",
+                     file->path, version, format_version);
+}
+
 bool netc_has_array(const netc_safetensors *file, const char *name) {
   return json_object_get(file->tensors, name) != NULL;
 }

@@ -21,6 +21,12 @@ bool netc_parse_safetensors(netc_safetensors *file, const char *path, netc_bytes
                             netc_problem *problem);
 void netc_close_safetensors(netc_safetensors *file);
 
+// Returns a new object that names the format's version, or NULL when out of memory.
+json_t *netc_new_metadata(void);
+
+// Refuses a file that a later version of netc has written in a way that this one does not know.
+bool netc_check_format(const netc_safetensors *file, netc_problem *problem);
+
 bool netc_has_array(const netc_safetensors *file, const char *name);
 bool netc_find_array(const netc_safetensors *file, const char *name, netc_array *array,
                      netc_problem *problem);

@@ -7,19 +7,6 @@ typedef struct {
   void *buffer;
 } Reading;
 
-static const char format_key[] = "netc.format", format_version[] = "1";
-
-json_t *netc_new_metadata(void) {
-  return json_pack("{s:s}", format_key, format_version);
-}
-
-bool netc_check_format(const netc_safetensors *file, netc_problem *problem) {
-  const char *version = json_string_value(json_object_get(file->metadata, format_key));
-  return !version || strcmp(version, format_version) == 0 ||
-         NETC_REFUSE(problem, "%s is in format %.20s, from a later netc; this one reads format %s",
-                     file->path, version, format_version);
-}
-
 void *netc_allocate_state_buffer(void) {
   size_t largest = 1;
   for (int at = 0; at < netc_description.state_count; at++) {

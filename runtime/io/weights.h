@@ -11,12 +11,6 @@ bool netc_load_weights(netc_model *model, const netc_safetensors *file, const bo
                        netc_problem *problem);
 bool netc_save_weights(netc_model *model, const char *path, json_t *metadata, netc_problem *problem);
 
-// Returns a new object that names the format's version, or NULL when out of memory.
-json_t *netc_new_metadata(void);
-
-// Refuses a file that a later version of netc has written in a way that this one does not know.
-bool netc_check_format(const netc_safetensors *file, netc_problem *problem);
-
 // Room for any one state, to be freed; NULL when out of memory.
 void *netc_allocate_state_buffer(void);
 

@@ -70,9 +70,11 @@ test_failure_spoils_nothing() {
   expect_status 1 netc build tiny.net -o ./tiny.net
   expect_status 1 netc build tiny.net -o absent/tiny
   expect_status 1 netc emit tiny.net -o kept
+  cp tiny.net kept.net
+  expect_status 1 netc build kept.net
   expect_text kept precious
   cmp tiny.net "$tiny"
-  expect_files broken.net kept tiny.net
+  expect_files broken.net kept kept.net tiny.net
 }
 
 test_emit_replaces_only_its_own_files() {
@@ -97,6 +99,9 @@ test_baked_weights() {
   netc build "$tiny" -o baked --target cpu --weights weights.safetensors --inference
   ./baked predict x=x.csv | diff expected -
 
+  LC_ALL=C sed 's/"netc.format":"1"/"netc.format":"9"/' weights.safetensors >later.safetensors
+  expect_status 1 netc check "$tiny" --weights later.safetensors
+  expect_text stderr 'from a later netc'
   sed 's/dense(x, 8)/dense(x, 9)/' "$tiny" >wider.net
   expect_status 1 netc check wider.net --weights weights.safetensors
   expect_text stderr "'hidden.weight' is [8, 5]"
