@@ -104,7 +104,6 @@ static int deliver(const Batch *batch) {
 static int execute(netc_model *model, netc_program_kind kind) {
   const bool prepare = model->prepared_for != kind && netc_description.programs[kind].prepare;
   const int status = netc_device_execute(&model->run, kind, prepare);
-  model->has_trained = model->has_trained || kind == NETC_TRAIN || kind == NETC_GRADIENTS;
   if (!model->frozen)
     model->prepared_for = status == NETC_OK ? kind : NETC_PROGRAM_COUNT;
   return status;

@@ -22,7 +22,6 @@ struct netc_model {
   netc_program_kind prepared_for; // NETC_PROGRAM_COUNT for none
   int32_t rows;                   // what NETC_ROWS holds
   bool has_loss_scale;            // whether training has found one
-  bool has_trained;               // whether a program with gradients has run
   void (*leave)(struct netc_team *team);
   // By slot, the part of the caller's data that netc_run_rows has reached.
   const void **next_inputs;

@@ -17,6 +17,11 @@ int netc_open_link(netc_model *model, netc_team *team) {
   return NETC_OK;
 }
 
+int netc_use_link(netc_model *model) {
+  (void)model;
+  return NETC_OK;
+}
+
 void netc_close_link(netc_team *team) {
   (void)team;
 }

@@ -2,7 +2,7 @@
 #include <nccl.h>
 
 #include "../core/library.h"
-#include "../cuda/context.h"
+#include "../cuda/graph.h"
 #include "team.h"
 
 // Some launchers show each process only its own GPU.
@@ -33,6 +33,18 @@ int netc_open_link(netc_model *model, netc_team *team) {
   team->link = link;
   MPI_Allreduce(MPI_IN_PLACE, &result, 1, MPI_INT, MPI_MAX, team->processes);
   return result == ncclSuccess ? NETC_OK : refuse_link(model, (ncclResult_t)result);
+}
+
+// The steps that were recorded while the model was alone have copies in place of sums.
+int netc_use_link(netc_model *model) {
+  netc_run *run = netc_run_of(model);
+  netc_device *device = run->device;
+  netc_graph **stale[] = {&device->execute[NETC_GRADIENTS], &device->execute[NETC_TRAIN], &device->series};
+  for (size_t at = 0; at < sizeof stale / sizeof *stale; at++) {
+    netc_graph_destroy(*stale[at]);
+    *stale[at] = NULL;
+  }
+  return device->options.is_lazy ? NETC_OK : netc_device_rehearse(run, NETC_TRAIN, true);
 }
 
 void netc_close_link(netc_team *team) {

@@ -15,8 +15,8 @@ static uint64_t fingerprint_of_step(void) {
 
 // What this process can find out alone.
 static int make_ready(netc_model *model, int32_t *words, uint64_t *print) {
-  if (model->run.team || model->has_trained)
-    return netc_fail(model, NETC_ERROR_ARGUMENT, "a model joins one team, and before its first step");
+  if (model->run.team)
+    return netc_fail(model, NETC_ERROR_ARGUMENT, "the model has already joined a team");
   NETC_TRY(netc_read_control(model, words));
   *print = netc_fingerprint(0, words + NETC_STEP, (NETC_LOSS_SCALE + 1 - NETC_STEP) * sizeof *words);
   return netc_fingerprint_states(model, print);
@@ -66,6 +66,7 @@ int netc_join(netc_model *model, MPI_Comm processes) {
   }
   model->run.team = team;
   model->leave = leave;
+  NETC_TRY(netc_use_link(model));
   // Each process draws random numbers of its own, and the first keeps those of a lone model.
   return netc_write_word(model, NETC_SEED_HIGH,
                          words[NETC_SEED_HIGH] ^ (int32_t)((uint32_t)team->rank * 0x9e3779b9));

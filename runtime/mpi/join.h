@@ -11,7 +11,7 @@ extern "C" {
 #endif
 
 // Makes this model one of a team, for good. Every process of the communicator calls it, with the same net and
-// the same weights, before the model's first training step; on cuda each needs a GPU of its own. From then on
+// the same weights; on cuda each needs a GPU of its own. From then on
 // all take each step together, on rows of their own, and keep the same weights. Destroy the model before
 // MPI_Finalize.
 int netc_join(netc_model *model, MPI_Comm processes);

@@ -16,6 +16,7 @@ int netc_device_of(int local_rank);
 
 // Every process calls these together.
 int netc_open_link(netc_model *model, netc_team *team);
+int netc_use_link(netc_model *model); // once the model has its team
 void netc_close_link(netc_team *team);
 
 // Whether every process has given the same number.

@@ -129,4 +129,56 @@ test_two_hosts_match_one_and_end_together() {
   spoil_a_run KILL across_hosts
 }
 
+# Makes netc use the emulator, with a stand-in for NCCL.
+use_emulator() {
+  headers=${CUDA_HOME:-/usr/local/cuda}/include
+  export NVCC=$build/emulator/bin/nvcc CUDNN_HOME=$PWD
+  needs "$NVCC" mpicc mpirun
+  [ -e "$headers/nccl.h" ] || skip "no NCCL header"
+  mkdir lib
+  mpicc -shared -fPIC -isystem "$headers" "$root/tests/emulator/nccl/nccl.c" -o lib/libnccl.so.2
+}
+
+test_cuda_matches_cpu_on_the_emulator() {
+  use_emulator
+  build noisy --mpi -D noisy=true
+  make_data 45
+  netc build "$root/tests/commands/team.net" --target cuda --precision f64 --mpi -D noisy=true -o emulated
+  launch -n 2 ./emulated train $data --epochs 2 --save cuda.safetensors
+  launch -n 2 "$common/noisy" train $data --epochs 2 --save cpu.safetensors
+  expect_same_numbers <(weights_of cpu.safetensors) <(weights_of cuda.safetensors)
+}
+
+# Each process trains on rows of its own, and prints a weight. The model records its step before it joins.
+test_an_emitted_library_joins_a_team() {
+  use_emulator
+  netc emit "$root/tests/commands/team.net" -o team --target cuda --arch sm_80 --mpi
+  cat >team/main.c <<'END'
+#include <stdio.h>
+#include "runtime/mpi/join.h"
+#include "team.h"
+
+int main(void) {
+  int rank;
+  MPI_Init(NULL, NULL);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  team_model *model;
+  float x[8] = {1, 2, 3, (float)rank}, bias[3];
+  int32_t label[4] = {rank, rank, rank, rank};
+  if (team_create(&model, NULL) || team_join(model, MPI_COMM_WORLD) ||
+      team_train_step(model, &(team_inputs){.x = x, .label = label}, NULL) ||
+      team_get_weight(model, "logits.bias", bias, 3))
+    return puts(team_error(model));
+  printf("%a\n", bias[0]);
+  team_destroy(model);
+  return MPI_Finalize();
+}
+END
+  for file in $(find team -name '*.cu'); do "$NVCC" -isystem "$headers" -c "$file" -o "$file.o"; done
+  mpicc -isystem "$headers" -DTEAM_COMPUTE_CAPABILITY=80 $(find team -name '*.c' ! -path '*/io/*' -o -name '*.o') \
+    "$build/emulator/lib/libcudart_static.a" "$PWD/lib/libnccl.so.2" -lstdc++ -lm -pthread -o main
+  launch -n 2 ./main >biases
+  [ "$(uniq -c biases | awk '{ print $1 }')" = 2 ] || fail "the weights differ: $(cat biases)"
+}
+
 run_tests "$@"

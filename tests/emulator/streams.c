@@ -145,13 +145,16 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
   return cudaSuccess;
 }
 
-// A program's graph holds kernels alone, and nothing waits while one is recorded.
+// A program's graph holds kernels and copies on the card alone, and nothing waits while one is recorded.
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return is_recording(stream) ? cudaErrorStreamCaptureUnsupported : cudaSuccess;
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
                             cudaStream_t stream) {
+  const cudaLaunchConfig_t one = {.gridDim = {1, 1, 1}, .blockDim = {1, 1, 1}, .stream = stream};
+  if (is_recording(stream) && kind == cudaMemcpyDeviceToDevice)
+    return cudaLaunchKernelExC(&one, memcpy, (void *[]){&to, &from, &bytes, NULL});
   cudaMemcpy(to, from, bytes, kind);
   return cudaStreamSynchronize(stream);
 }
