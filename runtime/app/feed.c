@@ -6,7 +6,7 @@
 #include "console.h"
 
 // A loaded chunk is small, so that the first comes soon; a gathered one is large, so that few kernels run.
-enum { LOADED_BYTES = 4 << 20, GATHERED_BYTES = 32 << 20, MOST_LOADED_IMAGES = 512 };
+enum { LOADED_BYTES = 4 << 20, GATHERED_BYTES = 16 << 20, MOST_LOADED_IMAGES = 512 };
 
 bool netc_succeeded(const netc_model *model, int status, netc_problem *problem) {
   return status == NETC_OK || NETC_REFUSE(problem, "%s", netc_error(model));
@@ -92,10 +92,9 @@ static bool gather_chunk(netc_feed *feed, netc_problem *problem) {
   return netc_succeeded(feed->model, status, problem);
 }
 
-// No more is gathered than is wanted now, so that every series of steps finds its rows in the same place.
-static bool next_chunk(netc_feed *feed, int64_t wanted, netc_problem *problem) {
+static bool next_chunk(netc_feed *feed, netc_problem *problem) {
   feed->taken = 0;
-  feed->filled = lesser(rows_of_next_chunk(feed), feed->trays.bytes ? INT64_MAX : wanted);
+  feed->filled = rows_of_next_chunk(feed);
   if (!(feed->trays.bytes ? receive_chunk : gather_chunk)(feed, problem))
     return false;
   feed->position += feed->filled;
@@ -105,7 +104,7 @@ static bool next_chunk(netc_feed *feed, int64_t wanted, netc_problem *problem) {
 }
 
 int64_t netc_take_rows(netc_feed *feed, int64_t most, netc_problem *problem) {
-  if (feed->taken == feed->filled && !next_chunk(feed, most, problem))
+  if (feed->taken == feed->filled && !next_chunk(feed, problem))
     return 0;
   for (int slot = 0; slot < netc_description.input_count; slot++)
     if (netc_batched_source(feed->dataset, slot))
@@ -165,8 +164,7 @@ static bool open_rows(netc_feed *feed, int64_t row_bytes, int64_t total_rows, ne
     return true;
   if (!make_resident(feed, problem))
     return false;
-  lay_out_chunk(feed, lesser(lesser(1 + GATHERED_BYTES / row_bytes, NETC_SERIES_BATCHES * netc_batch_rows()),
-                             total_rows));
+  lay_out_chunk(feed, lesser(1 + GATHERED_BYTES / row_bytes, total_rows));
   return allocate(feed, feed->chunk_bytes, &feed->gathered, problem);
 }
 

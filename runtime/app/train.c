@@ -247,11 +247,10 @@ static bool explain_failure(const Training *training, int status) {
 static bool run_stretch(Training *training, int64_t steps) {
   const double began = netc_now();
   int status = NETC_OK;
-  for (int64_t left = steps * netc_batch_rows(), rows; left > 0 && status == NETC_OK; left -= rows) {
-    rows = netc_take_rows(&training->feed, left, training->problem);
-    if (!rows)
+  for (int64_t at = 0; at < steps && status == NETC_OK; at++) {
+    if (!netc_take_rows(&training->feed, netc_batch_rows(), training->problem))
       return false;
-    status = netc_run_rows(training->model, NETC_TRAIN, rows, training->feed.inputs, NULL);
+    status = netc_run_batch(training->model, NETC_TRAIN, netc_description.batch, training->feed.inputs, NULL);
   }
   status = status == NETC_OK ? netc_sync(training->model) : status;
   if (status != NETC_OK)

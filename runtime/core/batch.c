@@ -174,22 +174,6 @@ int netc_run_batch(netc_model *model, netc_program_kind kind, int64_t rows, cons
   return run(&(Batch){model, &netc_description.programs[kind], most ? rows : 0, inputs, results}, kind);
 }
 
-// Whether the `rows` that are left start with a series, which needs none of what `run` does between steps.
-static bool starts_series(const Batch *batch, netc_program_kind kind, int64_t rows) {
-  const netc_model *model = batch->model;
-  if (kind != NETC_TRAIN || model->on_host || rows < NETC_SERIES_BATCHES * netc_description.batch ||
-      batch->program->step_count > NETC_SHORT_PROGRAM_STEPS || result_of(batch, 0) ||
-      (batch->program->scales_loss && !model->has_loss_scale))
-    return false;
-  for (int slot = 0; slot < netc_description.input_count; slot++) {
-    const netc_tensor *tensor = &netc_description.inputs[slot];
-    if (batch->inputs[slot] && tensor->batched &&
-        (netc_tensor_bytes(tensor) % VECTOR_BYTES || !serves_in_place(batch, tensor, batch->inputs[slot])))
-      return false;
-  }
-  return true;
-}
-
 int netc_run_rows(netc_model *model, netc_program_kind kind, int64_t rows, const void *const *inputs,
                   void *const *results) {
   const netc_program *program = &netc_description.programs[kind];
@@ -198,7 +182,7 @@ int netc_run_rows(netc_model *model, netc_program_kind kind, int64_t rows, const
     return netc_run_batch(model, kind, 0, inputs, results);
   NETC_TRY(check_call(model, kind, rows, inputs));
   Batch batch = {model, program, 0, model->next_inputs, model->next_results};
-  for (size_t done = 0, count; rows > 0; done += count, rows -= (int64_t)count * batch.rows) {
+  for (size_t done = 0; rows > 0; done++, rows -= batch.rows) {
     batch.rows = rows < most ? rows : most;
     for (int slot = 0; slot < netc_description.input_count; slot++) {
       const netc_tensor *tensor = &netc_description.inputs[slot];
@@ -209,11 +193,7 @@ int netc_run_rows(netc_model *model, netc_program_kind kind, int64_t rows, const
       const size_t offset = done * netc_tensor_bytes(program->results[slot].tensor);
       model->next_results[slot] = results && results[slot] ? (char *)results[slot] + offset : NULL;
     }
-    model->run.is_series = starts_series(&batch, kind, rows);
-    count = model->run.is_series ? NETC_SERIES_BATCHES : 1;
-    const int status = run(&batch, kind);
-    model->run.is_series = false;
-    NETC_TRY(status);
+    NETC_TRY(run(&batch, kind));
   }
   return NETC_OK;
 }

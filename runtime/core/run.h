@@ -8,10 +8,6 @@
 extern "C" {
 #endif
 
-// Going from one graph to the next costs microseconds, which matter to a program of few kernels. Several of
-// its training steps therefore go as one.
-enum { NETC_SHORT_PROGRAM_STEPS = 64, NETC_SERIES_BATCHES = 16 };
-
 struct netc_run {
   // Three regions, aligned to NETC_ALIGNMENT. NETC_PREDICT's `execute` only reads the first two, so models
   // that just predict can share them.
@@ -19,8 +15,6 @@ struct netc_run {
   // By slot, in the device's memory, never NULL where used, and on cuda aligned to 16 bytes.
   const void **inputs;
   void **results;
-  // On cuda: whether the batched inputs hold NETC_SERIES_BATCHES batches, each to be trained on in turn.
-  bool is_series;
   int threads;                 // on cpu, how many a kernel may use
   char *scratch;               // on cpu, NETC_SCRATCH_BYTES for each of them
   struct netc_device *device;  // the target's own: streams, library handles

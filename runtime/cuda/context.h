@@ -28,14 +28,13 @@ typedef struct netc_device {
   cudaStream_t stream; // where programs are replayed
   cudaStream_t lanes[NETC_LANE_COUNT];
   int lane;
-  bool is_fenced[NETC_LANE_COUNT]; // whether the lane's next kernel begins a program, and may not start early
-  bool planning;                   // a program is only being asked for its library calls
-  bool one_lane;                   // it is being recorded for the profile
+  bool planning; // a program is only being asked for its library calls
+  bool one_lane; // it is being recorded for the profile
   cudaEvent_t junction, *marks, stopwatch[NETC_STOPWATCH_EVENTS];
   int mark_count;
   unsigned *counters; // [NETC_LANE_COUNT, NETC_COUNTERS]
   netc_handle handles[NETC_LIBRARY_COUNT][NETC_LANE_COUNT];
-  struct netc_graph *prepare[NETC_PROGRAM_COUNT], *execute[NETC_PROGRAM_COUNT], *series, *recording;
+  struct netc_graph *prepare[NETC_PROGRAM_COUNT], *execute[NETC_PROGRAM_COUNT], *recording;
   struct netc_tuner *tuner;
   struct netc_stamps *stamps;
   int status;                                 // of the first failure since the model last heard of one

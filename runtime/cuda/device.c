@@ -82,7 +82,6 @@ void netc_device_close(netc_run *run) {
     netc_graph_destroy(device->prepare[kind]);
     netc_graph_destroy(device->execute[kind]);
   }
-  netc_graph_destroy(device->series);
   netc_tuner_close(run);
   for (int lane = 0; lane < NETC_LANE_COUNT; lane++)
     destroy_lane(device, lane);
@@ -201,7 +200,7 @@ int netc_device_execute(netc_run *run, netc_program_kind kind, bool prepare) {
   int previous = netc_cuda_enter(run);
   if (prepare)
     replay(run, program, program->prepare, &run->device->prepare[kind]);
-  replay(run, program, program->execute, run->is_series ? &run->device->series : &run->device->execute[kind]);
+  replay(run, program, program->execute, &run->device->execute[kind]);
   return netc_cuda_leave(run, previous);
 }
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../core/tensor.h"
 #include "tuning.h"
 
 // A placeholder is no valid address. It holds a slot, which numbers the inputs and then the results, and has
@@ -123,21 +122,6 @@ static void order_lanes(netc_run *run, int from, int to) {
   netc_cuda_check(run, cudaStreamWaitEvent(device->lanes[to], device->junction, 0), "join two lanes");
 }
 
-static void fork_lanes(netc_run *run) {
-  run->device->lane = 0;
-  for (int lane = 0; lane < NETC_LANE_COUNT; lane++) {
-    run->device->is_fenced[lane] = true;
-    if (lane)
-      order_lanes(run, 0, lane);
-  }
-}
-
-static void join_lanes(netc_run *run) {
-  for (int lane = 1; lane < NETC_LANE_COUNT; lane++)
-    order_lanes(run, lane, 0);
-  run->device->lane = 0;
-}
-
 void netc_graph_begin(netc_run *run) {
   netc_device *device = run->device;
   netc_graph *graph = device->status ? NULL : netc_cuda_resize(run, NULL, sizeof *graph);
@@ -152,7 +136,9 @@ void netc_graph_begin(netc_run *run) {
   graph->inputs = run->inputs;
   graph->results = run->results;
   device->recording = graph;
-  fork_lanes(run);
+  device->lane = 0;
+  for (int lane = 1; lane < NETC_LANE_COUNT; lane++)
+    order_lanes(run, 0, lane);
 }
 
 netc_graph *netc_graph_end(netc_run *run) {
@@ -160,8 +146,10 @@ netc_graph *netc_graph_end(netc_run *run) {
   netc_graph *graph = device->recording;
   if (!graph)
     return NULL;
-  join_lanes(run);
+  for (int lane = 1; lane < NETC_LANE_COUNT; lane++)
+    order_lanes(run, lane, 0);
   device->recording = NULL;
+  device->lane = 0;
   netc_cuda_check(run, cudaStreamEndCapture(device->lanes[0], &graph->graph), "record a graph");
   if (!device->status) {
     cudaError_t error =
@@ -171,14 +159,6 @@ netc_graph *netc_graph_end(netc_run *run) {
   }
   netc_graph_destroy(graph);
   return NULL;
-}
-
-static void move_to_next_batch(netc_run *run, void **inputs) {
-  join_lanes(run);
-  fork_lanes(run);
-  for (int slot = 0; slot < netc_description.input_count; slot++)
-    if (netc_description.inputs[slot].batched)
-      inputs[slot] = (char *)inputs[slot] + netc_tensor_bytes(&netc_description.inputs[slot]);
 }
 
 netc_graph *netc_graph_of(netc_run *run, const netc_program *program, void (*body)(netc_run *run)) {
@@ -194,12 +174,8 @@ netc_graph *netc_graph_of(netc_run *run, const netc_program *program, void (*bod
 
   netc_cuda_plan(run, program, body);
   netc_graph_begin(run);
-  const int batches = run->is_series && body == program->execute ? NETC_SERIES_BATCHES : 1;
-  for (int batch = 0; batch < batches && !run->device->status; batch++) {
-    if (batch)
-      move_to_next_batch(run, placeholders);
+  if (!run->device->status)
     body(&stand_in);
-  }
   free(placeholders);
   return netc_graph_end(run);
 }

@@ -33,7 +33,6 @@ static void lift_limits(netc_run *run, const void *kernel, const struct cudaFunc
 void netc_cuda_start(netc_run *run, const void *kernel, const struct cudaFuncAttributes *attributes,
                      const netc_geometry *geometry, void **addresses) {
   lift_limits(run, kernel, attributes, geometry);
-  bool *is_fenced = &run->device->is_fenced[run->device->lane];
   cudaLaunchAttribute options[2];
   cudaLaunchConfig_t config = {.gridDim = {geometry->blocks[0], geometry->blocks[1], geometry->blocks[2]},
                                .blockDim = {geometry->threads, 1, 1},
@@ -44,14 +43,13 @@ void netc_cuda_start(netc_run *run, const void *kernel, const struct cudaFuncAtt
   if (geometry->together)
     options[config.numAttrs++] =
         (cudaLaunchAttribute){.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
-  else if (attributes->ptxVersion >= 90 && !*is_fenced && follows_kernels(run))
+  else if (attributes->ptxVersion >= 90 && follows_kernels(run))
     options[config.numAttrs++] =
         (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                               .val.programmaticStreamSerializationAllowed = 1};
   if (geometry->cluster)
     options[config.numAttrs++] = (cudaLaunchAttribute){.id = cudaLaunchAttributeClusterDimension,
                                                        .val.clusterDim = {geometry->cluster, 1, 1}};
-  *is_fenced = false;
   netc_cuda_check(run, cudaLaunchKernelExC(&config, kernel, addresses), "launch a kernel");
 }
 

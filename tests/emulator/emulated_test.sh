@@ -25,7 +25,7 @@ test_library() {
   done
 }
 
-# An epoch is 37 steps: two series and five single steps. One epoch is streamed, and two stay on the device.
+# One epoch is streamed, and two stay on the device.
 test_feeding() {
   needs "$NVCC"
   local target epochs
