@@ -64,6 +64,15 @@ TEST(cuda_library, engines_agree_on_convolutions) {
   close_rig(rig);
 }
 
+// In tf32, one of cuDNN 9.14's engines writes past this result.
+TEST(cuda_library, narrow_groups_stay_within_their_gradient) {
+  Rig *rig = open_rig(NULL, NULL);
+  const netc_convolution conv = {3,         12,        12,        3,         {1, 8, 4}, {1, 3, 2},
+                                 {1, 2, 1}, {1, 3, 3}, {0, 1, 0}, {1, 1, 1}, false,     4 * spare_workspace};
+  CU_ASSERT_EQUAL(try_convolution(rig, conv, NETC_CONV_W, TRIAL_QUIET), 0);
+  close_rig(rig);
+}
+
 // Every precision holds these powers of two, and their sums, exactly.
 static netc_narrow power_of_two(int power) {
 #if defined(NETC_BF16)

@@ -1,4 +1,6 @@
 // Convolutions on cuDNN.
+#include <string.h>
+
 #include "../cudnn/backend.h"
 #include "families.h"
 
@@ -100,8 +102,30 @@ static int propose(netc_run *run, const netc_call *call, netc_recipe *recipes) {
   return conv->per_row ? 0 : netc_cudnn_propose(run, call, describe, is_worth_compiling, recipes);
 }
 
+// Some engines write past the end of a grouped filter gradient, so each first makes one with a guard after
+// it.
+static bool stays_within(netc_run *run, const netc_call *call, const netc_recipe *recipe, void *engine) {
+  enum { GUARD_BYTES = 4096, FILLING = 0x5a };
+  const size_t bytes = (size_t)netc_conv_w_elements(call->problem) * sizeof(netc_narrow),
+               room = 2 * bytes + 16 * GUARD_BYTES;
+  char *gradient, guard[GUARD_BYTES] = {0};
+  if (!netc_cuda_check(run, cudaMalloc((void **)&gradient, room), "allocate memory on the GPU"))
+    return false;
+  netc_call trial = *call;
+  trial.tensors[NETC_CONV_W] = gradient;
+  cudaMemsetAsync(gradient, FILLING, room, netc_cuda_stream(run));
+  netc_cudnn_launch(run, &trial, recipe, engine);
+  run->device->status = NETC_OK; // one that cannot start is found out later
+  if (netc_cuda_check(run, cudaStreamSynchronize(netc_cuda_stream(run)), "try an engine of cuDNN"))
+    netc_cuda_copy(run, guard, gradient + bytes, sizeof guard);
+  cudaFree(gradient);
+  return guard[0] == FILLING && memcmp(guard, guard + 1, sizeof guard - 1) == 0;
+}
+
 static bool build(netc_run *run, const netc_call *call, const netc_recipe *recipe, void **engine) {
-  return netc_cudnn_build(run, call, describe, recipe, engine);
+  const netc_convolution *conv = call->problem;
+  return netc_cudnn_build(run, call, describe, recipe, engine) &&
+         (conv->groups == 1 || call->variant != NETC_CONV_W || stays_within(run, call, recipe, *engine));
 }
 
 const netc_family netc_cudnn_convolutions = {.name = "cuDNN",
