@@ -113,7 +113,7 @@ HARNESS = $(BUILD)/tests/unit/harness.o
 TEST_LIBRARIES = -l:libcunit.a -fopenmp -ldl -lm
 TEST_PROGRAMS = $(BUILD)/unit-tests $(if $(wildcard tests/e2e/*_test.c),$(BUILD)/e2e-tests)
 TEST_SCRIPTS = $(wildcard tests/*/*_test.sh)
-RUN_TESTS = BUILD=$(BUILD) NETC_CFLAGS='$(SANITIZERS)' tests/run
+RUN_TESTS = BUILD=$(BUILD) NETC_CFLAGS='$(if $(SANITIZE),$(SANITIZERS) -O1)' tests/run
 
 $(BUILD)/unit-tests: $(call objects,tests/unit/*.c) $(BUILD)/libruntime.a $(COMPILER)
 	$(LINK) $(filter %.o,$^) -o $@ -Wl,--start-group $(filter %.a,$^) -Wl,--end-group $(TEST_LIBRARIES)

@@ -53,8 +53,8 @@ static void write_introduction(Writer *out, const Interface *interface, bool has
         out, interface,
         "Pointers may be host or device memory, and may change from call to call. With device pointers "
         "alone, a call only enqueues work on the model's stream: keep the memory until that has run, and "
-        "learn of a fault from netc_sync or from the next call that waits. The first call of each kind "
-        "chooses and records its kernels, and does wait.");
+        "learn of a fault from netc_sync or from the next call that waits. netc_create records the "
+        "kernels, and may first time them.");
   }
 }
 
