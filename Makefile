@@ -30,7 +30,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 # ---- The compiler, and the support files that it finds beside itself
 
 SUPPORT = $(BUILD)/lib/netc
-READERS = $(patsubst %,$(SUPPORT)/lib%.a,png jpeg csv jansson z)
+READERS = $(patsubst %,$(SUPPORT)/lib%.a,png jpeg csv utf8proc jansson z)
 RUNTIME_SOURCES = $(shell find runtime)
 GRAMMAR = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard grammar/*.y grammar/*.l)))
 GRAMMAR_HEADERS = $(GRAMMAR:.o=.h)

@@ -161,7 +161,8 @@ static bool compile(Build *build) {
 
 static bool link_objects(Build *build, const char *product) {
   Arena *arena = build->arena;
-  const char *const archives[] = {"libapp.a", "libpng.a", "libjpeg.a", "libcsv.a", "libjansson.a", "libz.a"};
+  const char *const archives[] = {"libapp.a",      "libpng.a",     "libjpeg.a", "libcsv.a",
+                                  "libutf8proc.a", "libjansson.a", "libz.a"};
   Job job = {.action = "link"};
   ADD_WORDS(arena, &job.command, build->cc, "-o", product, "-Wl,--as-needed");
   add_list(arena, &job.command, build->c_flags);

@@ -110,14 +110,32 @@ static bool write_weights(Arena *arena, const char *path, const SavedWeights *we
   return succeeded;
 }
 
+// People add a loss and an optimizer to an imported net, so one that differs is not just overwritten.
+static bool keep_edited_text(Arena *arena, Diagnostics *diagnostics, const char *path, const char *text,
+                             Writer *out) {
+  size_t bytes = 0;
+  const char *old = read_file(arena, path, &bytes), *copy = NULL;
+  if (!old || strcmp(old, text) == 0)
+    return true;
+  for (int number = 1; !copy || absolute_path(arena, copy); number++)
+    copy = arena_printf(arena, "%s.%d", path, number);
+  if (!write_file(arena, copy, old, bytes))
+    return REFUSE(diagnostics, "cannot keep the earlier model.net as %s: %s", copy, strerror(errno));
+  write_line(out, "The earlier model.net is now %s.", copy);
+  return true;
+}
+
 // The text is published last, so that a failure while the weights are written changes neither file.
 static bool write_files(Arena *arena, Diagnostics *diagnostics, const Translation *translation,
-                        const char *folder) {
+                        const char *folder, Writer *out) {
   if (!make_folders(arena, folder))
     return REFUSE(diagnostics, "cannot make the folder %s: %s", folder, strerror(errno));
+  const char *path = join_path(arena, folder, "model.net");
+  if (!keep_edited_text(arena, diagnostics, path, translation->text, out))
+    return false;
   netc_draft text;
   netc_problem problem;
-  if (!netc_begin_draft(&text, join_path(arena, folder, "model.net"), &problem))
+  if (!netc_begin_draft(&text, path, &problem))
     return REFUSE(diagnostics, "%s", problem.text);
   if (!netc_write_draft(&text, 0, translation->text, strlen(translation->text), &problem) ||
       !write_weights(arena, join_path(arena, folder, "model.safetensors"), &translation->weights, &problem)) {
@@ -153,7 +171,7 @@ static bool import_model(Diagnostics *diagnostics, Model *model, const FrontOpti
     Diagnostics *faults = diagnostics_create(arena);
     Translation translation;
     bool is_translated = try_guesses(arena, faults, model, &guesses, &translation);
-    bool is_written = is_translated && write_files(arena, diagnostics, &translation, folder);
+    bool is_written = is_translated && write_files(arena, diagnostics, &translation, folder, out);
     const char *constants = constants_text(arena, &translation);
     if (is_written)
       write_line(out, "Wrote model.net and model.safetensors in %s%s%s.", folder, *constants ? ", with " : "",

@@ -3,25 +3,46 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "formats.h"
 
 enum { MOST_CLASSES = 1000000 };
 
+// An accent may be saved with its letter or after it, as macOS does. Names are compared in the first form.
+// The caller frees the result, which is NULL where the word is not UTF-8.
+static char *composed(const char *word) {
+  return (char *)utf8proc_NFC((const utf8proc_uint8_t *)word);
+}
+
+static bool add_number(netc_numbering *numbering, const char *word, json_int_t number) {
+  char *name = composed(word);
+  bool is_added = name && json_object_set_new(numbering->numbers, name, json_integer(number)) == 0;
+  free(name);
+  return is_added;
+}
+
+static json_t *find_number(const netc_numbering *numbering, const char *word) {
+  json_t *found = json_object_get(numbering->numbers, word);
+  char *name = found ? NULL : composed(word);
+  found = name ? json_object_get(numbering->numbers, name) : found;
+  free(name);
+  return found;
+}
+
 netc_numbering netc_begin_numbering(json_t *known) {
   netc_numbering numbering = {known, json_object()};
   for (size_t at = 0; at < json_array_size(known); at++)
-    json_object_set_new(numbering.numbers, json_string_value(json_array_get(known, at)),
-                        json_integer((json_int_t)at));
+    add_number(&numbering, json_string_value(json_array_get(known, at)), (json_int_t)at);
   return numbering;
 }
 
 bool netc_is_known_class(const netc_numbering *numbering, const char *word) {
-  return numbering->known && json_object_get(numbering->numbers, word);
+  return numbering->known && find_number(numbering, word);
 }
 
 bool netc_number_class(netc_numbering *numbering, const char *word, int32_t *number, netc_problem *problem) {
-  json_t *found = json_object_get(numbering->numbers, word);
+  json_t *found = find_number(numbering, word);
   *number = (int32_t)(found ? json_integer_value(found) : (json_int_t)json_object_size(numbering->numbers));
   if (found)
     return true;
@@ -29,7 +50,7 @@ bool netc_number_class(netc_numbering *numbering, const char *word, int32_t *num
     return NETC_REFUSE(problem, "'%.80s' is not one of the %d classes of training", word, *number);
   if (*number == MOST_CLASSES)
     return NETC_REFUSE(problem, "there are more classes than the limit of %d", MOST_CLASSES);
-  return json_object_set_new(numbering->numbers, word, json_integer(*number)) == 0 ||
+  return add_number(numbering, word, *number) ||
          NETC_REFUSE(problem, "the class name '%.80s' is not UTF-8", word);
 }
 

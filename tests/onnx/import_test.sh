@@ -166,4 +166,14 @@ X
   netc check out/model.net --target cpu --weights out/model.safetensors
 }
 
+test_importing_again_keeps_an_edited_net() {
+  classifier
+  netc import m.onnx -o again >/dev/null
+  netc import m.onnx -o again >/dev/null
+  [ ! -e again/model.net.1 ] || fail "an unchanged net was kept"
+  echo '# mine' >>again/model.net
+  netc import m.onnx -o again >/dev/null
+  grep -q '# mine' again/model.net.1 || fail "the edit is lost"
+}
+
 run_tests "$@"

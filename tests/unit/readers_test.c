@@ -182,6 +182,12 @@ TEST(readers, known_classes_keep_their_numbers) {
   expect_refusal(other, "'dog' is not one of the 3 classes");
 }
 
+TEST(readers, an_accent_saved_either_way_is_one_class) {
+  const char *path = put_file(scratch_folder(), "drinks.csv", "tea\ncafe\u0301\ncaf\u00e9\ntea\n");
+  const Reading labels = read_source((netc_request){.input = ROWS_OF(I32, 1), .path = path});
+  expect_values("labels", labels, 4, (double[]){1, 0, 0, 1}, 4, 0);
+}
+
 static Reading read_image(const char *path, const netc_tensor *input) {
   return read_source((netc_request){.input = input, .path = path});
 }
