@@ -35,14 +35,16 @@ static void write_epilogue(Printer *printer, const Pass *sums) {
 
 static void write_product(Writer *out, const Step *step, const char *name, Names *names) {
   Printer printer = start_printer(out, step->call->target, step->kernel, names);
+  const Gemm *gemm = &step_product(step)->gemm;
   Pass sums = final_pass(&printer);
   Writer ending = {.arena = out->arena};
   EACH (store, sums.stores)
     write_text(&ending, ", %s", parameter_name(&printer, store.buffer));
   write_statement(
       out, step->kernel->grid.backwards ? "using %s_gemm = netc_backwards<%s>;" : "using %s_gemm = %s;", name,
-      step_product(step)->gemm.type);
-  write_statement(out, "NETC_GEMM_KERNEL(%s_gemm)", name);
+      gemm->type);
+  write_statement(out, "NETC_GEMM_KERNEL(%s_gemm, %" PRId64 ", %" PRId64 ", %" PRId64 ")", name, gemm->blocks,
+                  gemm->threads, gemm->shared_bytes);
   write_open(out, "%s(%s)", name, product_parameters(out->arena, step, names));
   write_open(out, "netc_gemm<%s_gemm%s>(a, b, [=](%s r, unsigned column)", name,
              sums.stores.count ? arena_printf(out->arena, ", %" PRId64, step_product(step)->sum_rows) : "",

@@ -33,8 +33,13 @@ static int64_t widest_tile(const GemmTask *task) {
 
 // Tries what is best first: the copy engine, b kept in shared memory, and two blocks side by side.
 static bool size_best_tiled(const GemmTask *task, Tiling tiling, Gemm *gemm) {
+  const GemmForm *form = &task->form;
+  // A shallow b in whole tiles is cheap to fetch again, and fewer stages leave more cache for an epilogue's
+  // loads.
+  bool refetches = task->tensors && count_steps(form) < FEW_STEPS && form->depth % form->line == 0 &&
+                   form->columns % 64 == 0;
   for (int without = 0; without < 8; without++) {
-    tiling.keeps_b = !(without & 1) && !(task->tensors && count_steps(&task->form) < FEW_STEPS);
+    tiling.keeps_b = !(without & 1) && !refetches;
     tiling.bulk = !(without & 2);
     tiling.residents = without & 4 ? 1 : 2;
     if (size_tiled(task, tiling, gemm))
@@ -57,13 +62,15 @@ static int64_t best_parts(const GemmTask *task, Tiling tiling) {
   return best;
 }
 
-// For so few filters that they would leave most of the tensor cores' rows idle.
+// For so few filters, or channels, that the other schemes would leave most of their tiles idle.
 static bool choose_gathered(const GemmTask *task, Gemm *gemm) {
-  enum { MOST_FILTERS = 32, MOST_GROUPS = 5 };
+  enum { FEW_FILTERS = 32, MOST_FILTERS = 64, FEW_CHANNELS = 8, ENOUGH_CHANNELS = 64, MOST_GROUPS = 5 };
   const GemmForm *form = &task->form;
   int64_t bands = ceil_div(form->columns, 64), groups = ceil_div(bands, ceil_div(bands, MOST_GROUPS));
-  Tiling tiling = {covering(form->rows, MOST_FILTERS), 64 * groups, .residents = 1};
-  return form->rows <= MOST_FILTERS && size_gathered(task, tiling, gemm);
+  int64_t most =
+      target_is_narrow(task->target) && form->channels <= FEW_CHANNELS ? MOST_FILTERS : FEW_FILTERS;
+  Tiling tiling = {covering(form->rows, most), 64 * groups, .residents = 1};
+  return form->rows <= most && form->channels < ENOUGH_CHANNELS && size_gathered(task, tiling, gemm);
 }
 
 // A long sum with few results is cut into parts that fill the card.
@@ -117,7 +124,8 @@ static bool choose_windowed(const GemmTask *task, Gemm *gemm) {
 static bool choose_streamed(const GemmTask *task, Gemm *gemm) {
   int64_t steps = count_steps(&task->form);
   Tiling tiling = {128, widest_tile(task), .teams = 2, .keeps_b = true};
-  if (steps < (task->tensors == 0 ? 2 : task->tensors == 1 ? FEW_STEPS + 1 : FEW_STEPS))
+  bool has_phases = task->form.batches > task->form.sets; // whose idle taps only this scheme skips
+  if (steps < (task->tensors == 0 ? 2 : task->tensors == 1 && !has_phases ? FEW_STEPS + 1 : FEW_STEPS))
     return false;
   if (task->tensors > (steps < MANY_STEPS ? 1 : 2) ||
       2 * count_tiles(&task->form, tiling) <= card_multiprocessors(task->target))

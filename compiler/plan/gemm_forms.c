@@ -12,10 +12,6 @@ enum {
   MOST_MAP_STEP = 8
 };
 
-static const char *truth(bool value) {
-  return value ? "true" : "false";
-}
-
 static FormOperand matrix(int64_t batches, int64_t lines, int64_t length, int64_t stride,
                           int64_t batch_stride, bool across) {
   int plane = (int)(batch_stride ? batch_stride : stride);

@@ -41,4 +41,8 @@ int64_t form_window_reach(const GemmForm *form);
 
 const char *map_text(Arena *arena, const netc_map_shape *map, int64_t lines);
 
+static inline const char *truth(bool value) {
+  return value ? "true" : "false";
+}
+
 #endif

@@ -85,9 +85,9 @@ bool size_tiled(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   gemm->shared_bytes = stages * stage_bytes + ring.kept_bytes + inbox_bytes;
   gemm->type =
       spell_type(task, "tiled", tiling, stages,
-                 arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d, %d, %d",
+                 arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %s, %s, %s",
                               tiling.residents, ring.walkers, max64(tiling.splits, 1), gemm->parts,
-                              tiling.keeps_b, task->settled_b, tiling.bulk));
+                              truth(tiling.keeps_b), truth(task->settled_b), truth(tiling.bulk)));
   return stages >= min64(needed, LEAST_RING_STAGES) &&
          (!tiling.keeps_b || can_keep_b(task, tiling, ring, stages)) &&
          (!tiling.bulk || give_maps(task, tiling, gemm));
@@ -103,8 +103,8 @@ bool size_streamed(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   gemm->threads = workers + (tiling.teams > 1 ? 128 : 32);
   gemm->shared_bytes = fixed_bytes + stages * stage_bytes;
   gemm->type = spell_type(task, "streamed", tiling, stages,
-                          arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %d", tiling.teams,
-                                       ring.walkers, gemm->parts, tiling.keeps_b));
+                          arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %s", tiling.teams,
+                                       ring.walkers, gemm->parts, truth(tiling.keeps_b)));
   return give_maps(task, tiling, gemm) && (!tiling.keeps_b || can_keep_b(task, tiling, ring, stages));
 }
 
@@ -130,8 +130,8 @@ bool size_windowed(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   gemm->shared_bytes = fixed_bytes + stages * stretch * pitch;
   gemm->type = spell_type(
       task, "windowed", tiling, stages,
-      arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d", tiling.residents,
-                   walkers, form->looks_back ? form_window_reach(form) : 0, stretch, task->settled_b));
+      arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %s", tiling.residents,
+                   walkers, form->looks_back ? form_window_reach(form) : 0, stretch, truth(task->settled_b)));
   return stages >= min64(needed, 2);
 }
 

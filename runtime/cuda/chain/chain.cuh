@@ -79,20 +79,12 @@ NETC_DEVICE void netc_chain_grad(const X *x, const float *const (&parameters)[co
   netc_publish_shared();
   __syncthreads();
   Gradients gradients;
-  if constexpr (Team::count > 1)
-    if (team == 1) // in step, both would want the same units at once
-      netc_hold_back();
   for (; first < rows; first += stride) {
     const int row = first + 16 * warp;
     Input::prefetch(x, row + stride);
     Given::prefetch(dy, row + stride);
     const Given early(dy, row, false); // where it is wide, it would take too many registers for too long
-    const auto given = [&] {
-      if constexpr (Team::count > 1)
-        if (first == blockIdx.x * tile_rows)
-          netc_let_go();
-      return (Gradients::last_out <= 32 ? early : Given(dy, row, false)).slab();
-    };
+    const auto given = [&] { return (Gradients::last_out <= 32 ? early : Given(dy, row, false)).slab(); };
     const auto dz = Gradients::reverse(weights, tiles + 16 * warp * 128, input.slab(), given);
     if constexpr (!std::is_null_pointer_v<DX>)
       Gradients::Own::backward(weights, dz, [&](int at, netc_square square) {

@@ -18,13 +18,4 @@ NETC_DEVICE void netc_sync_warpgroup(int number) {
   asm volatile("bar.sync %0, 128;" ::"r"(1 + number) : "memory");
 }
 
-// Holds the second of two warpgroups back until the first lets it go.
-NETC_DEVICE void netc_hold_back() {
-  asm volatile("bar.sync 3, 256;" ::: "memory");
-}
-
-NETC_DEVICE void netc_let_go() {
-  asm volatile("bar.arrive 3, 256;" ::: "memory");
-}
-
 #endif

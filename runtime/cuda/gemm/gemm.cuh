@@ -8,7 +8,11 @@
 #include "tiled.cuh"
 #include "windowed.cuh"
 
-#define NETC_GEMM_KERNEL(Gemm) extern "C" __global__ void __launch_bounds__(Gemm::threads, Gemm::residents)
+// Starts a kernel's definition, and checks the grid that the compiler launches it on.
+#define NETC_GEMM_KERNEL(Gemm, blocks_, threads_, shared_bytes_)                                             \
+  static_assert(Gemm::blocks == (blocks_) && Gemm::threads == (threads_) &&                                  \
+                Gemm::shared_bytes <= (shared_bytes_));                                                      \
+  extern "C" __global__ void __launch_bounds__(Gemm::threads, Gemm::residents)
 
 // epilogue.cuh says what `start` is. Each of `totals` is [sum_rows, columns], to be summed down.
 template <class Gemm, int sum_rows = Gemm::sum_parts, class Start, class... Float>
