@@ -7,7 +7,8 @@ export NVCC=$build/emulator/bin/nvcc
 test_cuda_agrees_with_cpu() {
   needs "$NVCC"
   cd "$root"
-  NETC_TEST_TARGET=cuda NETC_TEST_EMULATED=1 "$build/e2e-tests" image_model_BF16 tensors_F32 sequences_F32
+  NETC_TEST_TARGET=cuda NETC_TEST_EMULATED=1 "$build/e2e-tests" image_model_BF16 tensors_F32 sequences_F32 \
+    chains_F16 small_products_F16
 }
 
 test_library() {
