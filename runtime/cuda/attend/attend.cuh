@@ -41,13 +41,14 @@ template <int width, int own_count> struct netc_attend_block {
   const float scale = 1 / sqrtf(width), scale_to_base_2 = scale * NETC_LOG2_E;
   int head, row, first, length;
 
-  // Under a causal mask, the blocks with the most to do start first.
+  // Under a causal mask, the blocks with the most to do start first. The keys' gradient follows the queries',
+  // and starts with the rows that it left in the cache.
   __device__ netc_attend_block(const netc_attending &attending, const int32_t *lengths, bool owns_keys)
       : of(attending) {
     unsigned count = (unsigned)netc_attend_blocks(owns_keys ? of.keys : of.queries), at = blockIdx.x % count;
     first = (int)(owns_keys ? at : count - 1 - at) * NETC_ATTEND_ROWS;
-    head = (int)(blockIdx.x / count % (unsigned)of.heads),
-    row = (int)(blockIdx.x / count / (unsigned)of.heads);
+    unsigned sequence = (owns_keys ? gridDim.x - 1 - blockIdx.x : blockIdx.x) / count;
+    head = (int)(sequence % (unsigned)of.heads), row = (int)(sequence / (unsigned)of.heads);
     netc_follow_previous();
     length = lengths ? lengths[row] : (int)of.keys;
   }
