@@ -12,18 +12,13 @@ NETC_DEVICE int netc_slot_of_terms(int four_units, int two_rows) {
   return four_units * 4 + (two_rows ^ four_units / 2);
 }
 
-// What the cells hand over. A tile's take two places by turns, since the next may be ready while a warp still
-// reads these.
+// What the cells hand over.
 struct netc_gate_gradients {
   uint4 chunks[4][NETC_BLOCK_PACKETS];
   float2 scales_down[NETC_TILE_ROWS / 2];
 };
 
-template <class Layer>
-NETC_DEVICE netc_gate_gradients &netc_gradients_of(const netc_member<Layer> &block, int tile, int message) {
-  static_assert(2 * sizeof(netc_gate_gradients) <= NETC_MEETING_BYTES);
-  return ((netc_gate_gradients *)block.post.shared.meeting(tile))[message & 1];
-}
+static_assert(sizeof(netc_gate_gradients) <= NETC_MEETING_BYTES);
 
 // The same element of each line.
 NETC_DEVICE netc_eight netc_column(const netc_pack<netc_narrow, 4> (&lines)[8], int column) {
@@ -75,19 +70,21 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
   });
   block.post.aim(block.warp, netc_slot_of_terms(four_units, quarter));
   block.for_each_product([&](int tile, int message) {
-    const netc_gate_gradients &gradients = netc_gradients_of(block, tile, message);
+    const netc_gate_gradients &gradients = *(netc_gate_gradients *)block.post.shared.meeting(tile);
     block.take_over(tile);
     float2 scales = {1, 1};
     if (Layer::encoding == NETC_HALVES)
       scales = {gradients.scales_down[quarter].x * weights.scale.down,
                 gradients.scales_down[quarter].y * weights.scale.down};
-    NETC_UNROLLED (int first = 0; first < rounds && has_peer(first); first += together) {
+    NETC_UNROLLED (int first = 0; first < rounds; first += together) {
       netc_tile_product<Layer, together == 2> products[2 * together];
-      NETC_UNROLLED (int gate = 0; gate < Layer::gates; gate++) {
+      NETC_UNROLLED (int gate = 0; gate < Layer::gates && has_peer(first); gate++) {
         netc_packets packets = netc_packets::at(gradients.chunks[gate] + block.lane);
         NETC_UNROLLED (int at = 0; at < 2 * together; at++)
           products[at].add(weights, ((first + at / 2) * Layer::gates + gate) * 2 + at % 2, packets);
       }
+      if (first + together == rounds)
+        block.hand_back(tile, message);
       NETC_UNROLLED (int round = first; round < first + together; round++)
         if (2 * quarter < block.rows(tile) && has_peer(round))
           netc_send_terms(block, tile, message, round, products + 2 * (round - first), scales);
@@ -97,9 +94,8 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
 }
 
 template <class Layer>
-NETC_DEVICE void netc_hand_over_gradients(netc_member<Layer> &block, int tile, int message,
-                                          netc_gates dsums) {
-  netc_gate_gradients &gradients = netc_gradients_of(block, tile, message);
+NETC_DEVICE void netc_hand_over_gradients(netc_member<Layer> &block, int tile, netc_gates dsums) {
+  netc_gate_gradients &gradients = *(netc_gate_gradients *)block.post.shared.meeting(tile);
   float dproducts[Layer::gates], most = 0;
   NETC_UNROLLED (int gate = 0; gate < Layer::gates; gate++) {
     dproducts[gate] = dsums.of[netc_cell_sum_of_product(Layer::cell, gate)];
@@ -144,10 +140,11 @@ NETC_DEVICE void netc_retreat_rows(netc_member<Layer> &block, const netc_scan_gr
     int step = block.longest - 1 - message;
     netc_cell_step replayed = unit.replay(step);
     unit.fetch(tensors, step - 1);
+    block.take_back(tile, message);
     if (message > 0)
       unit.gradient.h += netc_receive_dh(block, tile, message - 1);
     netc_gates dsums = unit.retreat(step, replayed);
-    netc_hand_over_gradients(block, tile, message, dsums);
+    netc_hand_over_gradients(block, tile, dsums);
     unit.record(tensors, step, dsums);
     unit.prefetch(tensors, step - NETC_PREFETCH_STEPS);
   });

@@ -24,6 +24,7 @@ NETC_DEVICE void netc_multiply_states(netc_member<Layer> &block, const netc_narr
   float4 *first_sums =
       netc_kept_shared(&((netc_half_sums *)block.post.shared.meeting(0))[half][2 * quarter][unit]);
   block.for_each_product([&](int tile, int step) {
+    block.take_back(tile, step);
     const uint4 *h = block.post.receive(tile, step, block.rows(tile)) + first_packet;
     netc_tile_product<Layer> products[2];
     products[0].tie_to(step);
@@ -80,6 +81,7 @@ NETC_DEVICE void netc_advance_rows(netc_member<Layer> &block, const netc_scan_te
     unit.advance(step, {{(a.x + b.x) * down, (a.y + b.y) * down, (a.z + b.z) * down, (a.w + b.w) * down}});
     if (step + 1 < block.longest)
       block.post.broadcast(tile, step + 1, block.own_row(tile), unit.state.h * scales[tile].up);
+    block.hand_back(tile, step);
     unit.record(tensors, step);
     unit.prefetch(tensors, step + NETC_PREFETCH_STEPS);
   });

@@ -14,8 +14,8 @@ enum {
   NETC_PREFETCH_STEPS = 8
 };
 
-// The block's barriers. The first is for tile 0, and the next for tile 1.
-enum { NETC_BARRIER_TILES = 1, NETC_BARRIER_INBOX = 3, NETC_BARRIER_END };
+// The block's barriers. There is one of the first two kinds for each tile.
+enum { NETC_BARRIER_FILLED = 1, NETC_BARRIER_EMPTIED = 3, NETC_BARRIER_INBOX = 5, NETC_BARRIER_END };
 
 #if defined(NETC_EXACT_CAPABILITY) && NETC_COMPUTE_CAPABILITY == 90
 #define NETC_TRADES_REGISTERS true

@@ -55,23 +55,30 @@ template <class Layer> struct netc_member {
   __device__ const netc_narrow *own_weights(const netc_narrow *all) const {
     return all + direction * Layer::gates * Layer::hidden * Layer::hidden;
   }
-  // One crew hands a tile over, and the other takes it.
+  // One crew fills a tile's meeting place and hands it over. The other takes it, reads it and hands it back.
+  __device__ int at_meeting(int tile) const {
+    return NETC_CREW + rows(tile) * NETC_WARP;
+  }
   __device__ void hand_over(int tile) const {
-    netc_arrive_among(NETC_BARRIER_TILES + tile, NETC_CREW + rows(tile) * NETC_WARP);
+    netc_arrive_among(NETC_BARRIER_FILLED + tile, at_meeting(tile));
   }
   __device__ void take_over(int tile) const {
-    netc_sync_some(NETC_BARRIER_TILES + tile, NETC_CREW + rows(tile) * NETC_WARP);
+    netc_sync_some(NETC_BARRIER_FILLED + tile, at_meeting(tile));
   }
-  // Calls body(tile, message). Two messages a turn make the place of every inbox a constant.
+  __device__ void hand_back(int tile, int message) const {
+    if (message + 1 < longest)
+      netc_arrive_among(NETC_BARRIER_EMPTIED + tile, at_meeting(tile));
+  }
+  __device__ void take_back(int tile, int message) const {
+    if (message > 0)
+      netc_sync_some(NETC_BARRIER_EMPTIED + tile, at_meeting(tile));
+  }
+  // Calls body(tile, message).
   template <class Body> __device__ void for_each_message(Body body) const {
 #pragma unroll 1
-    for (int turn = 0; 2 * turn < longest; turn++) {
-      NETC_UNROLLED (int odd = 0; odd < 2; odd++) {
-        if (odd && 2 * turn + 1 == longest)
-          break;
-        NETC_UNROLLED (int tile = 0; tile < Layer::tiles; tile++)
-          body(tile, 2 * turn + odd);
-      }
+    for (int message = 0; message < longest; message++) {
+      NETC_UNROLLED (int tile = 0; tile < Layer::tiles; tile++)
+        body(tile, message);
     }
   }
   // The same for the first crew, which also tells the post what is to come.
