@@ -39,7 +39,7 @@ int netc_open_link(netc_model *model, netc_team *team) {
 int netc_use_link(netc_model *model) {
   netc_run *run = netc_run_of(model);
   netc_device *device = run->device;
-  netc_graph **stale[] = {&device->execute[NETC_GRADIENTS], &device->execute[NETC_TRAIN], &device->series};
+  netc_graph **stale[] = {&device->execute[NETC_GRADIENTS], &device->execute[NETC_TRAIN]};
   for (size_t at = 0; at < sizeof stale / sizeof *stale; at++) {
     netc_graph_destroy(*stale[at]);
     *stale[at] = NULL;
