@@ -95,12 +95,13 @@ static netc_recipe read_recipe(netc_cudnn_builder *builder, cudnnBackendDescript
   return recipe;
 }
 
-// The engines with this knob hand a workspace to cuBLAS, which then splits sums and rounds their parts to 16
-// bits. No note says so.
+// With either of these knobs, an engine splits its sums and rounds their parts to 16 bits. No note says so.
 static bool rounds_parts(const netc_recipe *recipe) {
-  for (int i = 0; i < recipe->words[1]; i++)
-    if (recipe->words[2 + 2 * i] == CUDNN_KNOB_TYPE_WORKSPACE && recipe->words[3 + 2 * i])
+  for (int i = 0; i < recipe->words[1]; i++) {
+    int64_t knob = recipe->words[2 + 2 * i], value = recipe->words[3 + 2 * i];
+    if ((knob == CUDNN_KNOB_TYPE_WORKSPACE && value) || (knob == CUDNN_KNOB_TYPE_SPLIT_K && value > 1))
       return sizeof(netc_narrow) == 2;
+  }
   return false;
 }
 
