@@ -47,8 +47,12 @@ static Cost cost_of(const Routine *routine, const Kernel *kernel, Sweep sweep) {
     if (scalar->kind == SCALAR_REDUCTION)
       bytes += sweep.lanes * storage_bytes(STORAGE_REAL, routine->target);
   }
+  // One result takes the registers of the loads as they are used up. Any others need their own.
   EACH (store, trial.stores)
-    bytes += store.in_loop ? sweep.lanes * storage_bytes(store.buffer->storage, routine->target) / 2 : 0;
+    if (store.in_loop && store.buffer == trial.stores.items[0].buffer)
+      bytes += sweep.lanes * storage_bytes(store.buffer->storage, routine->target) / 2;
+    else if (store.in_loop)
+      bytes += sweep.lanes * storage_bytes(STORAGE_REAL, routine->target);
   Cost cost = {(double)instructions / (double)(sweep.lanes * sweep_tile_size(&sweep)),
                trial.scalars.count > MAX_SCALARS ? INT32_MAX : bytes / 4 + SPARE_REGISTERS, scatters};
   arena_destroy(scratch);
