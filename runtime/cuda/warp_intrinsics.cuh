@@ -68,13 +68,9 @@ NETC_DEVICE uint32_t netc_round_to_tf32(uint32_t bits) {
   return bits;
 }
 
-// A barrier for some of a block's warps, which `threads` counts. Those that only arrive do not wait.
+// A barrier for some of a block's warps, which `threads` counts.
 NETC_DEVICE void netc_sync_some(int barrier, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
-}
-
-NETC_DEVICE void netc_arrive_among(int barrier, int threads) {
-  asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
 // Loads four 8 x 8 matrices of 16-bit numbers, whose rows the lanes point at in turn. A thread gets word q

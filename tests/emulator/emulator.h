@@ -62,8 +62,8 @@ char *emulator_dynamic_shared(void);
 // Waits for the block, and counts its threads that pass true.
 int emulator_sync_block(bool vote);
 
-// Arrives at a numbered barrier for some of the block's threads.
-void emulator_sync_some(int barrier, int threads, bool waits);
+// Waits at a numbered barrier for some of the block's threads.
+void emulator_sync_some(int barrier, int threads);
 
 typedef struct {
   uint64_t words[6];

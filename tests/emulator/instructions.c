@@ -172,12 +172,8 @@ MULTIPLIES(bf16, from_bf16(word >> 16 * half))
 MULTIPLIES(f16, from_f16(word >> 16 * half))
 MULTIPLIES(tf32, half ? 0 : real(word & 0xffffe000))
 
-static void arrive(uint64_t *v) {
-  emulator_sync_some((int)v[0], (int)v[1], false);
-}
-
-static void arrive_and_wait(uint64_t *v) {
-  emulator_sync_some((int)v[0], (int)v[1], true);
+static void sync_some(uint64_t *v) {
+  emulator_sync_some((int)v[0], (int)v[1]);
 }
 
 static const struct {
@@ -185,8 +181,7 @@ static const struct {
   void (*perform)(uint64_t *values);
 } instructions[] = {
     {"and.b32 ", bitwise_and},
-    {"bar.arrive ", arrive},
-    {"bar.sync ", arrive_and_wait},
+    {"bar.sync ", sync_some},
     {"cp.async.ca.", copy_soon},
     {"cp.async.cg.", copy_soon},
     {"cp.async.commit_group", nothing},

@@ -112,12 +112,12 @@ int emulator_sync_block(bool vote) {
   return block->tally;
 }
 
-void emulator_sync_some(int barrier, int threads, bool waits) {
+void emulator_sync_some(int barrier, int threads) {
   const int passed = block->named[barrier].passed;
   block->idle_turns = 0;
   if (++block->named[barrier].arrived == threads)
     block->named[barrier].arrived = 0, block->named[barrier].passed++;
-  while (waits && block->named[barrier].passed == passed)
+  while (block->named[barrier].passed == passed)
     yield(0, block->threads);
 }
 

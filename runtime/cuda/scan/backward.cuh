@@ -70,8 +70,8 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
   });
   block.post.aim(block.warp, netc_slot_of_terms(four_units, quarter));
   block.for_each_product([&](int tile, int message) {
-    const netc_gate_gradients &gradients = *(netc_gate_gradients *)block.post.shared.meeting(tile);
-    block.take_over(tile);
+    const netc_gate_gradients &gradients = *(netc_gate_gradients *)block.post.shared.meeting(tile, message);
+    block.meet(tile);
     float2 scales = {1, 1};
     if (Layer::encoding == NETC_HALVES)
       scales = {gradients.scales_down[quarter].x * weights.scale.down,
@@ -83,8 +83,6 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
         NETC_UNROLLED (int at = 0; at < 2 * together; at++)
           products[at].add(weights, ((first + at / 2) * Layer::gates + gate) * 2 + at % 2, packets);
       }
-      if (first + together == rounds)
-        block.hand_back(tile, message);
       NETC_UNROLLED (int round = first; round < first + together; round++)
         if (2 * quarter < block.rows(tile) && has_peer(round))
           netc_send_terms(block, tile, message, round, products + 2 * (round - first), scales);
@@ -94,8 +92,9 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
 }
 
 template <class Layer>
-NETC_DEVICE void netc_hand_over_gradients(netc_member<Layer> &block, int tile, netc_gates dsums) {
-  netc_gate_gradients &gradients = *(netc_gate_gradients *)block.post.shared.meeting(tile);
+NETC_DEVICE void netc_hand_over_gradients(netc_member<Layer> &block, int tile, int message,
+                                          netc_gates dsums) {
+  netc_gate_gradients &gradients = *(netc_gate_gradients *)block.post.shared.meeting(tile, message);
   float dproducts[Layer::gates], most = 0;
   NETC_UNROLLED (int gate = 0; gate < Layer::gates; gate++) {
     dproducts[gate] = dsums.of[netc_cell_sum_of_product(Layer::cell, gate)];
@@ -106,7 +105,7 @@ NETC_DEVICE void netc_hand_over_gradients(netc_member<Layer> &block, int tile, n
     netc_put_unit<Layer>(gradients.chunks[gate], block.own_row(tile), block.lane, dproducts[gate] * scale.up);
   if (Layer::encoding == NETC_HALVES && block.lane == 0)
     ((float *)gradients.scales_down)[block.own_row(tile)] = scale.down;
-  block.hand_over(tile);
+  block.meet(tile);
 }
 
 template <class Layer> NETC_DEVICE float netc_receive_dh(netc_member<Layer> &block, int tile, int message) {
@@ -140,11 +139,10 @@ NETC_DEVICE void netc_retreat_rows(netc_member<Layer> &block, const netc_scan_gr
     int step = block.longest - 1 - message;
     netc_cell_step replayed = unit.replay(step);
     unit.fetch(tensors, step - 1);
-    block.take_back(tile, message);
     if (message > 0)
       unit.gradient.h += netc_receive_dh(block, tile, message - 1);
     netc_gates dsums = unit.retreat(step, replayed);
-    netc_hand_over_gradients(block, tile, dsums);
+    netc_hand_over_gradients(block, tile, message, dsums);
     unit.record(tensors, step, dsums);
     unit.prefetch(tensors, step - NETC_PREFETCH_STEPS);
   });

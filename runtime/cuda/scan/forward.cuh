@@ -5,8 +5,9 @@
 #include "member.cuh"
 #include "products.cuh"
 
-// Two warps share eight units, each with half of every sum. The odd width spreads the rows over the banks.
-typedef float4 netc_half_sums[NETC_TILE_ROWS][NETC_BLOCK_UNITS + 1];
+// Two warps share eight units, each with half of every sum. Row r has unit u at u ^ (r & 6), which spreads
+// the rows over the banks.
+typedef float4 netc_half_sums[NETC_TILE_ROWS][NETC_BLOCK_UNITS];
 
 template <class Layer>
 NETC_DEVICE void netc_multiply_states(netc_member<Layer> &block, const netc_narrow *all) {
@@ -21,10 +22,9 @@ NETC_DEVICE void netc_multiply_states(netc_member<Layer> &block, const netc_narr
     return netc_weight_group{load(group % pairs * 2), load(group % pairs * 2 + 1)};
   });
   const uint32_t first_packet = netc_kept(half * peers * NETC_BLOCK_PACKETS + block.lane);
-  float4 *first_sums =
-      netc_kept_shared(&((netc_half_sums *)block.post.shared.meeting(0))[half][2 * quarter][unit]);
+  float4 *first_sums = netc_kept_shared(
+      &((netc_half_sums *)block.post.shared.meeting(0, 0))[half][2 * quarter][unit ^ 2 * quarter]);
   block.for_each_product([&](int tile, int step) {
-    block.take_back(tile, step);
     const uint4 *h = block.post.receive(tile, step, block.rows(tile)) + first_packet;
     netc_tile_product<Layer> products[2];
     products[0].tie_to(step);
@@ -33,11 +33,12 @@ NETC_DEVICE void netc_multiply_states(netc_member<Layer> &block, const netc_narr
       NETC_UNROLLED (int pair = 0; pair < pairs; pair++)
         products[pair].add(weights, peer * pairs + pair, packets);
     }
-    netc_half_sums &sums = *(netc_half_sums *)((char *)first_sums + tile * NETC_MEETING_BYTES);
+    netc_half_sums &sums =
+        *(netc_half_sums *)((char *)first_sums + (2 * tile + (step & 1)) * NETC_MEETING_BYTES);
     auto sum = [&](int gate, int odd) { return products[gate / 2][gate % 2 * 2 + odd] * weights.scale.down; };
     NETC_UNROLLED (int odd = 0; odd < 2; odd++)
       sums[odd][0] = {sum(0, odd), sum(1, odd), sum(2, odd), sum(3, odd)};
-    block.hand_over(tile);
+    block.meet(tile);
   });
 }
 
@@ -74,14 +75,14 @@ NETC_DEVICE void netc_advance_rows(netc_member<Layer> &block, const netc_scan_te
     auto &unit = units[tile];
     unit.begin(biases);
     unit.fetch(tensors, step + 1);
-    block.take_over(tile);
-    const netc_half_sums *halves = (const netc_half_sums *)block.post.shared.meeting(tile);
-    float4 a = halves[0][block.own_row(tile)][block.lane], b = halves[1][block.own_row(tile)][block.lane];
+    block.meet(tile);
+    const netc_half_sums *halves = (const netc_half_sums *)block.post.shared.meeting(tile, step);
+    int row = block.own_row(tile), column = block.lane ^ (row & 6);
+    float4 a = halves[0][row][column], b = halves[1][row][column];
     float down = scales[tile].down;
     unit.advance(step, {{(a.x + b.x) * down, (a.y + b.y) * down, (a.z + b.z) * down, (a.w + b.w) * down}});
     if (step + 1 < block.longest)
       block.post.broadcast(tile, step + 1, block.own_row(tile), unit.state.h * scales[tile].up);
-    block.hand_back(tile, step);
     unit.record(tensors, step);
     unit.prefetch(tensors, step + NETC_PREFETCH_STEPS);
   });

@@ -14,8 +14,8 @@ enum {
   NETC_PREFETCH_STEPS = 8
 };
 
-// The block's barriers. There is one of the first two kinds for each tile.
-enum { NETC_BARRIER_FILLED = 1, NETC_BARRIER_EMPTIED = 3, NETC_BARRIER_INBOX = 5, NETC_BARRIER_END };
+// The block's barriers. The first is for tile 0, and the next for tile 1.
+enum { NETC_BARRIER_TILES = 1, NETC_BARRIER_INBOX = 3, NETC_BARRIER_END };
 
 #if defined(NETC_EXACT_CAPABILITY) && NETC_COMPUTE_CAPABILITY == 90
 #define NETC_TRADES_REGISTERS true
@@ -68,11 +68,12 @@ template <class Layer> struct netc_scan_shared {
   __device__ uint4 *outbox(int tile) const {
     return (uint4 *)((char *)barrier(0) + NETC_BARRIERS_BYTES) + tile * NETC_BLOCK_PACKETS;
   }
-  __device__ char *meeting(int tile) const {
-    return (char *)outbox(0) + Layer::outboxes_bytes + tile * NETC_MEETING_BYTES;
+  // A tile has two, which its messages use by turns.
+  __device__ char *meeting(int tile, int message) const {
+    return (char *)outbox(0) + Layer::outboxes_bytes + (2 * tile + (message & 1)) * NETC_MEETING_BYTES;
   }
   __device__ uint4 *fragments() const {
-    return (uint4 *)meeting(Layer::tiles);
+    return (uint4 *)meeting(Layer::tiles, 0);
   }
 };
 

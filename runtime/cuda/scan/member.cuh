@@ -55,23 +55,9 @@ template <class Layer> struct netc_member {
   __device__ const netc_narrow *own_weights(const netc_narrow *all) const {
     return all + direction * Layer::gates * Layer::hidden * Layer::hidden;
   }
-  // One crew fills a tile's meeting place and hands it over. The other takes it, reads it and hands it back.
-  __device__ int at_meeting(int tile) const {
-    return NETC_CREW + rows(tile) * NETC_WARP;
-  }
-  __device__ void hand_over(int tile) const {
-    netc_arrive_among(NETC_BARRIER_FILLED + tile, at_meeting(tile));
-  }
-  __device__ void take_over(int tile) const {
-    netc_sync_some(NETC_BARRIER_FILLED + tile, at_meeting(tile));
-  }
-  __device__ void hand_back(int tile, int message) const {
-    if (message + 1 < longest)
-      netc_arrive_among(NETC_BARRIER_EMPTIED + tile, at_meeting(tile));
-  }
-  __device__ void take_back(int tile, int message) const {
-    if (message > 0)
-      netc_sync_some(NETC_BARRIER_EMPTIED + tile, at_meeting(tile));
+  // One crew has filled the tile's meeting place, and the other then reads it.
+  __device__ void meet(int tile) const {
+    netc_sync_some(NETC_BARRIER_TILES + tile, NETC_CREW + rows(tile) * NETC_WARP);
   }
   // Calls body(tile, message).
   template <class Body> __device__ void for_each_message(Body body) const {

@@ -28,8 +28,9 @@ enum {
   NETC_LARGEST_CLUSTER = 16,
   NETC_BARRIERS_BYTES = 128,
   NETC_CHUNK_BYTES = 512, // 64 bytes for each row of a tile: what a warp multiplies at a time
-  NETC_FRAGMENT_BYTES = 8 * NETC_CHUNK_BYTES,       // 16 for each thread that multiplies
-  NETC_MEETING_BYTES = 2 * NETC_TILE_ROWS * 33 * 16 // where a tile passes between the products and the cells
+  NETC_FRAGMENT_BYTES = 8 * NETC_CHUNK_BYTES, // 16 for each thread that multiplies
+  NETC_MEETING_BYTES =
+      2 * NETC_TILE_ROWS * NETC_BLOCK_UNITS * 16 // where a tile passes between the products and the cells
 };
 
 // How many fragments stay in a thread's registers; the rest are in shared memory. On sm_90a the warps that
@@ -79,7 +80,7 @@ NETC_SIZE int netc_held_fragments(netc_scan_team team) {
 // In this order.
 NETC_SIZE int netc_team_shared_bytes(netc_scan_team team) {
   return netc_inboxes_bytes(team) + NETC_BARRIERS_BYTES + netc_outboxes_bytes(team) +
-         team.tiles * NETC_MEETING_BYTES +
+         2 * team.tiles * NETC_MEETING_BYTES +
          (netc_team_fragments(team) - netc_held_fragments(team)) * NETC_FRAGMENT_BYTES;
 }
 
