@@ -13,9 +13,12 @@ NETC_DEVICE uint32_t netc_multiply_pairs(uint32_t a, uint32_t b) {
   return a;
 }
 
-// A barrier for one of the block's warpgroups.
+// A barrier for one of a block's two warpgroups.
 NETC_DEVICE void netc_sync_warpgroup(int number) {
-  asm volatile("bar.sync %0, 128;" ::"r"(1 + number) : "memory");
+  if (number == 0)
+    asm volatile("bar.sync 1, 128;" ::: "memory");
+  else
+    asm volatile("bar.sync 2, 128;" ::: "memory");
 }
 
 #endif

@@ -210,12 +210,13 @@ template <class Gemm, int count> struct netc_cluster_epilogue {
   static constexpr int inbox_bytes = 4 * tile_rows * tile_columns, bytes = inbox_bytes + sizeof(uint64_t);
   netc_totals<count, tile_columns, tile_columns> totals;
 
+  // Bytes that arrive before they are expected still count.
   NETC_DEVICE void open(char *inbox) {
-    if (threadIdx.x == 0) {
+    if (threadIdx.x == 0)
       netc_barrier_create((uint64_t *)(inbox + inbox_bytes));
-      netc_barrier_expect((uint64_t *)(inbox + inbox_bytes), inbox_bytes);
-    }
     netc_sync_cluster();
+    if (threadIdx.x == 0)
+      netc_barrier_expect((uint64_t *)(inbox + inbox_bytes), inbox_bytes);
   }
 
   // `row_of` gives the result's row for each of the tile's.
