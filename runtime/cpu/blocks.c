@@ -40,6 +40,18 @@ static int64_t count_tasks(const Layout *layout) {
   return layout->blocking->batches * layout->blocking->parts * layout->row_shares * layout->column_shares;
 }
 
+// Whether each thread should take all the columns of some rows. It then finds its rows in its own cache in
+// the next layer, but must read all of b; and it has an equal load where the columns do not divide equally.
+static bool prefers_rows(const Layout *layout, int threads) {
+  const netc_blocking *blocking = layout->blocking;
+  bool is_small = blocking->k * blocking->n * (int64_t)sizeof(netc_real) <= 4 * PACKED_BYTES;
+  bool is_unequal = layout->column_shares > 1 && blocking->n % (layout->column_shares * NETC_PANEL) &&
+                    blocking->n < 8 * threads * NETC_PANEL;
+  if (blocking->batches > 1 || blocking->m < 4 * NETC_TILE_ROWS * threads)
+    return false;
+  return is_unequal || (blocking->packed && (is_small || blocking->m >= BAND_ROWS * threads));
+}
+
 // Cuts the longer side of c again and again, until the threads can have equal loads.
 static void cut_result(Layout *layout, int threads) {
   int64_t m = layout->blocking->m, n = layout->blocking->n;
@@ -49,9 +61,7 @@ static void cut_result(Layout *layout, int threads) {
   layout->column_shares = netc_pieces(panels, netc_greater(PACKED_BYTES / panel_bytes, 1));
   if (layout->blocking->packed && count_pieces(layout) > 1)
     layout->column_shares = panels; // only within one panel is a piece of the whole b contiguous
-  if (n % (layout->column_shares * NETC_PANEL) && layout->column_shares > 1 && panels < 8 * threads &&
-      layout->blocking->batches == 1 &&
-      tiles >= 4 * threads) // unequal columns: each thread takes some of all
+  if (prefers_rows(layout, threads))
     layout->row_shares = netc_lesser(netc_round_up(layout->row_shares, threads), tiles);
   while (netc_loads_are_uneven(count_tasks(layout), threads)) {
     bool rows_left = layout->row_shares < tiles, columns_left = layout->column_shares < panels;
