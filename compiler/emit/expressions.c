@@ -1,20 +1,12 @@
 #include "emit/expressions.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "plan/index.h"
 
 enum { MAX_INLINE_OPERATIONS = 3 };
-
-static bool has_buffer(BufferList list, const Buffer *buffer) {
-  EACH (listed, list)
-    if (listed == buffer)
-      return true;
-  return false;
-}
 
 // An element of a state that the kernel assigns is named, and so read before anything is stored.
 static bool is_atom(const Kernel *kernel, const Scalar *scalar) {
@@ -367,8 +359,7 @@ void close_scope(Printer *printer, const char **scope) {
 }
 
 const char *reduction_start(const Printer *printer, const Scalar *reduction) {
-  double end = reduction->type == TYPE_INT ? INT32_MAX : INFINITY;
-  double start = reduction->op == OP_SUM ? 0 : reduction->op == OP_MIN ? end : -end - 1;
+  double start = reduction_identity(reduction->op, reduction->type);
   return number_literal(printer->arena, reduction->type, start, printer->target);
 }
 

@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 Graph *graph_create(Arena *arena) {
@@ -101,6 +102,14 @@ ConvShapes conv_shapes(const Node *node) {
   if (node->op == OP_CONV_GRAD_DATA)
     return (ConvShapes){.x = node->shape, .filters = b, .y = a};
   return (ConvShapes){.x = a, .filters = node->shape, .y = b};
+}
+
+double reduction_identity(Op op, Type type) {
+  if (op == OP_SUM)
+    return 0;
+  if (type == TYPE_INT)
+    return op == OP_MIN ? INT32_MAX : INT32_MIN;
+  return op == OP_MIN ? INFINITY : -INFINITY;
 }
 
 const char *type_name(Type type) {

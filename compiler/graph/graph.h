@@ -135,6 +135,9 @@ typedef struct {
 
 ConvShapes conv_shapes(const Node *node);
 
+// What OP_SUM, OP_MIN or OP_MAX gives for no elements, and so the value that changes no result.
+double reduction_identity(Op op, Type type);
+
 const char *type_name(Type type);
 
 #endif

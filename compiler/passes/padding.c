@@ -1,8 +1,6 @@
 // A product that was padded for the tensor cores is cropped, and what is computed from it is padded again for
 // the next. Here the work between them is done at the padded width instead, where it has whole vectors and
 // can join the products' kernels. What the extra elements hold never shows: sums and products mask them.
-#include <math.h>
-
 #include "graph/build.h"
 #include "passes/passes.h"
 
@@ -86,11 +84,7 @@ static Node *carry_through_view(Padding padding, const Node *view, const Node *c
 static Node *carry_through_reduction(const Padding *padding, const Node *node, const Node *crop) {
   if (!(node->attr.axes & AXIS(padding->axis)))
     return widen_node(padding, node, crop->operands);
-  double end = node->type == TYPE_INT ? INT32_MAX : INFINITY;
-  Node *masked = mask_extra(padding->graph, crop,
-                            node->op == OP_SUM   ? 0
-                            : node->op == OP_MIN ? end
-                                                 : -end - 1);
+  Node *masked = mask_extra(padding->graph, crop, reduction_identity(node->op, node->type));
   return graph_add_like(padding->graph, node, &masked);
 }
 

@@ -53,6 +53,17 @@ static inline int storage_bytes(Storage storage, const Target *target) {
   }
 }
 
+static inline bool has_buffer(BufferList list, const Buffer *buffer) {
+  EACH (listed, list)
+    if (listed == buffer)
+      return true;
+  return false;
+}
+
+static inline bool buffer_is_temporary(const Buffer *buffer) {
+  return buffer->region == REGION_ARENA && !buffer->state;
+}
+
 static inline bool buffer_is_callers(const Buffer *buffer) {
   return buffer->region == REGION_INPUT || buffer->region == REGION_RESULT;
 }

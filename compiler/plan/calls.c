@@ -226,3 +226,8 @@ const CallRow *call_row(Op op) {
   assert(!"every library op that outlasts the passes has a row");
   return NULL;
 }
+
+Need result_need(const Node *node) {
+  const Node *call = node->op == OP_RESULT ? node->operands[0] : node;
+  return call_row(call->op)->result(call, node->op == OP_RESULT ? node->attr.slot : 0);
+}

@@ -54,6 +54,9 @@ typedef const CallRow CallTable[OP_COUNT];
 
 const CallRow *call_row(Op op);
 
+// How a call gives the result that a library node, or an OP_RESULT of one, stands for.
+Need result_need(const Node *node);
+
 // The size of a netc_narrow.
 size_t call_narrow_bytes(const Call *call);
 

@@ -83,10 +83,6 @@ void attach_epilogues(Routine *routine) {
 
 // ---- Writing in place
 
-static bool is_temporary(const Buffer *buffer) {
-  return buffer->region == REGION_ARENA && !buffer->state;
-}
-
 // Nothing is read after the last store of the last pass.
 static const Store *last_store(const Kernel *kernel) {
   const Store *last = NULL;
@@ -101,10 +97,10 @@ static const Store *last_store(const Kernel *kernel) {
 // each row's loads would wait for the stores of the one before.
 static void overwrite(const Step *step, const Kernel *kernel, Map *last_steps, Arena *arena) {
   const Store *store = last_store(kernel);
-  if (!store || !is_temporary(store->buffer) || sweep_is_ragged(&kernel->sweep))
+  if (!store || !buffer_is_temporary(store->buffer) || sweep_is_ragged(&kernel->sweep))
     return;
   EACH (buffer, kernel->reads)
-    if (is_temporary(buffer) && buffer->storage == store->buffer->storage &&
+    if (buffer_is_temporary(buffer) && buffer->storage == store->buffer->storage &&
         buffer->bytes == store->buffer->bytes &&
         *map_slot(arena, last_steps, &buffer, sizeof buffer) == step && !is_operand_of(step->call, buffer) &&
         reads_only_at(kernel, buffer, *store) &&

@@ -93,13 +93,6 @@ Sweep sweep_of_map(int64_t count, int64_t period, int64_t lanes) {
   return (Sweep){.domain = domain, .lanes = lanes};
 }
 
-static bool has_buffer(BufferList list, const Buffer *buffer) {
-  EACH (listed, list)
-    if (listed == buffer)
-      return true;
-  return false;
-}
-
 static void summarize(Arena *arena, Kernel *kernel) {
   EACH (store, kernel->stores) {
     if (!has_buffer(kernel->writes, store.buffer))

@@ -35,8 +35,7 @@ static Claim own_claim(const Node *node, const StateOrder *states) {
     return (Claim){state_order(states, node->attr.state), CLAIM_STATE};
   Arrangement arrangement = node->op == OP_OPERAND ? operand_arrangement(node) : ARRANGE_ANYHOW;
   if (node_kind(node) == KIND_LIBRARY) {
-    const Node *call = node->op == OP_RESULT ? node->operands[0] : node;
-    arrangement = call_row(call->op)->result(call, node->op == OP_RESULT ? node->attr.slot : 0).arrangement;
+    arrangement = result_need(node).arrangement;
   } else if (arrangement == ARRANGE_ANYHOW || arrangement == ARRANGE_MATRICES) {
     return (Claim){0};
   }

@@ -36,7 +36,7 @@ static Life *find_lives(const Routine *routine) {
   }
   EACH (step, routine->steps)
     EACH (buffer, step->buffers)
-      if (buffer->region == REGION_ARENA && !buffer->state) {
+      if (buffer_is_temporary(buffer)) {
         Life *life = &lives[(buffer->replaces ? buffer->replaces : buffer)->offset];
         life->first = life->first ? life->first : step;
         life->end[step->lane] = step->position + 1;

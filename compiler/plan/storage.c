@@ -50,8 +50,7 @@ void store_value(Routine *routine, const Node *node, Storage storage) {
 static void store_demanded(Routine *routine, const Node *node) {
   bool narrow = false;
   if (node_kind(node) == KIND_LIBRARY) {
-    const Node *call = node->op == OP_RESULT ? node->operands[0] : node;
-    narrow = call_row(call->op)->result(call, node->op == OP_RESULT ? node->attr.slot : 0).narrow;
+    narrow = result_need(node).narrow;
   } else if (node->op == OP_STATE || node->op == OP_ASSIGN) {
     narrow = node->attr.state->narrow;
   } else if (node_kind(node) != KIND_REDUCTION && node_kind(node) != KIND_EFFECT && node->op != OP_CHECK &&

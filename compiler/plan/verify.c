@@ -78,10 +78,6 @@ static void note_touches(Verifier *verifier, const Step *step, const Step *actor
   }
 }
 
-static bool is_temporary(const Buffer *buffer) {
-  return buffer->region == REGION_ARENA && !buffer->state;
-}
-
 // Any number of kernels may raise a fault at once.
 static bool races(const Verifier *verifier, const History *history) {
   bool is_fault = history->buffer == verifier->routine->state_buffers[NETC_FAULT];
@@ -112,14 +108,14 @@ static const char *fault_of(const Verifier *verifier, const Plan *plan, const Hi
   const Buffer *buffer = history->buffer;
   if (races(verifier, history))
     return "is written by one step while another may be using it";
-  if (!is_temporary(buffer))
+  if (!buffer_is_temporary(buffer))
     return NULL;
   if (!history->touches.items[0].writes)
     return "is read before it is written";
   if (buffer->offset < plan->state_bytes || buffer->offset + buffer->bytes > plan->arena_bytes)
     return "lies outside the arena's room for temporaries";
   EACH (other, verifier->histories)
-    if (other != history && is_temporary(other->buffer) && overlap(buffer, other->buffer) &&
+    if (other != history && buffer_is_temporary(other->buffer) && overlap(buffer, other->buffer) &&
         !ends_before(verifier, history, other) && !ends_before(verifier, other, history))
       return "shares bytes with another that may be in use";
   return NULL;
