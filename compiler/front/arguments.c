@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "front/batch.h"
 #include "front/operands.h"
 
 static const Argument *find_argument(const Call *call, const char *name) {
@@ -191,5 +192,7 @@ Node *shaped_argument(const Call *call, const char *name, Shape shape) {
 }
 
 Node *image_argument(const Call *call, const char *name) {
-  return ranked_argument(call, name, 3, 2 + MAX_SPATIAL, "[N, C, L], [N, C, H, W] or [N, C, D, H, W]");
+  Node *x = ranked_argument(call, name, 3, 2 + MAX_SPATIAL, "[N, C, L], [N, C, H, W] or [N, C, D, H, W]");
+  require_fixed_axes(call->tracer, call->span, x, ~ALL_AXES(2));
+  return x;
 }

@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "front/batch.h"
 #include "front/builtins.h"
 #include "front/weights.h"
 #include "graph/build.h"
@@ -115,6 +116,8 @@ static Value run_dynamic_conv(const Call *call) {
   if (filters->shape.rank != 5 || dims[0] != x->shape.dims[0] || dims[2] != x->shape.dims[1])
     fail_argument(call, "filters", "of shape [%" PRId64 ", F, %" PRId64 ", kh, kw] to fit %s",
                   x->shape.dims[0], x->shape.dims[1], describe_tensor(call, x));
+  require_fixed_axes(call->tracer, call->span, x, ~ALL_AXES(2));
+  require_fixed_axes(call->tracer, call->span, filters, ~ALL_AXES(3));
   ConvGeometry geometry = read_steps(call, x, 1);
   geometry.per_row = 1;
   Node *stacked = build_reshape(call->graph, filters, SHAPE(dims[0] * dims[1], dims[2], dims[3], dims[4]));

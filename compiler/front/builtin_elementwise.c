@@ -21,9 +21,11 @@ static Value run_int(const Call *call) {
   Value x = numeric_argument(call, "x");
   if (x.kind == VALUE_FLOAT && !(fabs(x.real) < 0x1p63))
     fail_argument(call, "x", "a number that fits in 64 bits");
-  if (is_number(x))
-    return int_value(x.kind == VALUE_FLOAT ? (int64_t)x.real : x.integer);
-  return tensor_value(build_cast(call->graph, x.tensor, TYPE_INT));
+  if (!is_number(x))
+    return tensor_value(build_cast(call->graph, x.tensor, TYPE_INT));
+  Value whole = int_value(x.kind == VALUE_FLOAT ? (int64_t)x.real : x.integer);
+  whole.follows_batch = x.follows_batch;
+  return whole;
 }
 
 static Value run_float(const Call *call) {
@@ -153,7 +155,7 @@ const Builtin elementwise_builtins[] = {
     {"clamp(x, low, high)", run_clamp, .op = OP_CLAMP},
     {"where(c, a, b)", run_where, .op = OP_WHERE},
     {"float(x)", .run = run_float},
-    {"int(x)", .run = run_int},
+    {"int(x)", .run = run_int, .takes_sizes = true},
     {"relu(x, slope=0)", run_tuned_activation, .op = OP_RELU},
     {"mish(x, threshold=20)", run_tuned_activation, .op = OP_MISH},
     {"softplus(x, threshold=20)", run_tuned_activation, .op = OP_SOFTPLUS},

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "front/batch.h"
 #include "front/builtins.h"
 #include "front/operands.h"
 #include "graph/compose.h"
@@ -9,8 +10,10 @@
 static Value run_shape(const Call *call) {
   Shape shape = shape_of(numeric_argument(call, "x"));
   Value *sizes = make_values(call->tracer, call->span, shape.rank);
-  for (int axis = 0; axis < shape.rank; axis++)
+  for (int axis = 0; axis < shape.rank; axis++) {
     sizes[axis] = int_value(shape.dims[axis]);
+    sizes[axis].follows_batch = size_follows_batch(call->tracer, shape.dims[axis]);
+  }
   return list_value(sizes, shape.rank);
 }
 
@@ -110,6 +113,9 @@ static Value run_concat(const Call *call) {
     if (!shape_equal(shape_with(part->shape, axis, 1), shape_with(first->shape, axis, 1)))
       fail_call(call, "%s and %s must have the same sizes on every axis but %d", describe_tensor(call, first),
                 describe_tensor(call, part), axis);
+    require_of_batch(call->tracer, call->span,
+                     size_follows_batch(call->tracer, part->shape.dims[axis]) ==
+                         size_follows_batch(call->tracer, first->shape.dims[axis]));
     parts[at] = build_cast(call->graph, part, type);
     check_node_count(call->tracer, call->span, 0);
   }
@@ -132,6 +138,7 @@ static Node *pad_axis(const Call *call, Node *x, int axis, Value pair, PadMode m
   if (kept < 1)
     fail_call(call, "widths %s leave nothing of axis %d of %s", describe(call->arena, pair), axis,
               describe_tensor(call, x));
+  require_fixed_axes(call->tracer, call->span, x, before || after ? AXIS(axis) : 0);
   if (kept < x->shape.dims[axis])
     x = build_slice(call->graph, x, axis, max64(-before, 0), 1, kept);
   before = max64(before, 0);
@@ -190,12 +197,12 @@ static Value run_take(const Call *call) {
 
 const Builtin shape_builtins[] = {
     {"shape(x)", .run = run_shape},
-    {"len(list)", .run = run_len},
-    {"reshape(x, dims)", .run = run_reshape},
+    {"len(list)", .run = run_len, .takes_sizes = true},
+    {"reshape(x, dims)", .run = run_reshape, .takes_sizes = true},
     {"flatten(x)", .run = run_flatten},
     {"transpose(x, order)", .run = run_transpose},
     {"unsqueeze(x, axis)", .run = run_unsqueeze},
-    {"expand(x, dims)", .run = run_expand},
+    {"expand(x, dims)", .run = run_expand, .takes_sizes = true},
     {"flip(x, axis)", .run = run_flip},
     {"concat(list, axis=1)", .run = run_concat},
     {"pad(x, widths, value=0, mode=\"constant\")", .run = run_pad},

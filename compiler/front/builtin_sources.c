@@ -68,10 +68,10 @@ static Value run_learned(const Call *call) {
 const Builtin source_builtins[] = {
     {"learned(dims, first=0)", run_learned, .is_layer = true},
     {"tensor(list)", .run = run_tensor},
-    {"zeros(dims)", run_filled, .variant = 0},
-    {"ones(dims)", run_filled, .variant = 1},
-    {"arange(n)", .run = run_arange},
-    {"rand(dims)", .run = run_rand},
-    {"randn(dims)", .run = run_randn},
+    {"zeros(dims)", run_filled, .variant = 0, .takes_sizes = true},
+    {"ones(dims)", run_filled, .variant = 1, .takes_sizes = true},
+    {"arange(n)", .run = run_arange, .takes_sizes = true},
+    {"rand(dims)", .run = run_rand, .takes_sizes = true},
+    {"randn(dims)", .run = run_randn, .takes_sizes = true},
     {0},
 };

@@ -7,6 +7,7 @@
 typedef struct Builtin {
   const char *signature; // as a block's is written; the defaults are literals
   Value (*run)(const Call *call);
+  bool takes_sizes; // whether its arguments may follow the batch: see front/batch.h
   bool is_layer;
 
   // For a `run` that serves several built-ins.

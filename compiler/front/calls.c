@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "front/batch.h"
 #include "front/builtins.h"
 #include "front/evaluate.h"
 #include "front/statements.h"
@@ -144,6 +145,8 @@ static Value call_builtin(Tracer *tracer, const Match *match) {
   EACH (formal, match->definition->names)
     if (has_failed(arguments[formal_at].value))
       arguments[formal_at].value = evaluate(tracer, formal->value); // a literal, which pushes nothing
+  for (int at = 0; at < match->definition->names.count && !builtin->takes_sizes; at++)
+    require_fixed(tracer, span, arguments[at].value);
   Place *statement = move_to(tracer, builtin->is_layer ? place_for(tracer, match) : tracer->place);
   Call call = {tracer,
                tracer->arena,
@@ -186,9 +189,7 @@ static Value call_block(Tracer *tracer, const Match *match) {
   Value result = run_body(tracer, place, match->definition);
   scope_leave(&tracer->scope, mark);
   tracer->frame = caller;
-  if (has_failed(result))
-    fail_again(tracer);
-  return result;
+  return unless_failed(tracer, result);
 }
 
 Value call_function(Tracer *tracer, const Syntax *call, const Function *function, const Value *piped) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "front/batch.h"
 #include "front/calls.h"
 #include "front/indexing.h"
 #include "front/operators.h"
@@ -26,8 +27,7 @@ Value look_up(Tracer *tracer, const Syntax *name, bool for_call) {
   const Value *nearest = scope_find(&tracer->scope, name->text, false);
   if (!nearest)
     fail_on_unknown(tracer, name, for_call);
-  if (has_failed(*nearest))
-    fail_again(tracer);
+  unless_failed(tracer, *nearest);
   if (!for_call || nearest->kind == VALUE_FUNCTION)
     return *nearest;
   const Value *callable = scope_find(&tracer->scope, name->text, true);
@@ -47,6 +47,10 @@ static void descend(Tracer *tracer, Span span) {
     abort_trace(tracer, span, "expressions and calls are nested over what the stack holds (see `ulimit -s`)");
 }
 
+static Value first_result(Tracer *tracer, Value value) {
+  return value.kind == VALUE_RESULTS ? unless_failed(tracer, value.items[0]) : value;
+}
+
 static Value evaluate_list(Tracer *tracer, const Syntax *list) {
   Value *items = make_values(tracer, list->span, list->items.count);
   EACH (item, list->items)
@@ -63,6 +67,7 @@ static Value evaluate_if(Tracer *tracer, const Syntax *syntax) {
   if (!is_number(condition))
     fail(tracer, syntax->value->span, "a condition is true or false, not %s: compare it with `==` or `!=`",
          describe(tracer->arena, condition));
+  require_fixed(tracer, syntax->value->span, condition);
   return evaluate_results(tracer, real_of(condition) != 0 ? syntax->other : syntax->last);
 }
 
@@ -77,6 +82,7 @@ static int64_t evaluate_range_end(Tracer *tracer, const Syntax *end) {
   if (value.kind != VALUE_INT)
     fail(tracer, end->span, "a range's ends are integers, not %s%s", describe(tracer->arena, value),
          integer_advice(value));
+  require_fixed(tracer, end->span, value);
   return value.integer;
 }
 
@@ -125,7 +131,7 @@ static Value apply_operator(Tracer *tracer, const Syntax *step, Value left) {
 // Sends a value through the steps of a chain or a loop.
 static Value apply_steps(Tracer *tracer, const Syntax *owner, Value carried) {
   EACH (step, owner->items) {
-    carried = first_result(carried);
+    carried = first_result(tracer, carried);
     spend(tracer, step->span, 1);
     switch (step->kind) {
     case SYNTAX_BINARY: carried = apply_operator(tracer, step, carried); break;
@@ -161,5 +167,5 @@ Value evaluate_results(Tracer *tracer, const Syntax *expression) {
 }
 
 Value evaluate(Tracer *tracer, const Syntax *expression) {
-  return first_result(evaluate_results(tracer, expression));
+  return first_result(tracer, evaluate_results(tracer, expression));
 }

@@ -1,6 +1,7 @@
 #include "front/front.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "front/builtins.h"
@@ -15,6 +16,7 @@ typedef struct {
   Module module;
   Net *net;
   WeightTable weights;
+  int64_t twin_batch;
 } Compilation;
 
 static void define_globals(Tracer *tracer, Place *root) {
@@ -25,9 +27,10 @@ static void define_globals(Tracer *tracer, Place *root) {
   scope_define_builtin(scope, "training", bool_value(tracer->training));
   EACH (definition, tracer->definitions) {
     move_to(tracer, statement_place(tracer->arena, root, definition->text, definition));
-    scope_define_global(scope, definition->text,
-                        definition->kind == SYNTAX_BLOCK ? function_value(tracer->arena, definition, NULL)
-                                                         : attempt(tracer, evaluate, definition->value));
+    Value value = definition->kind == SYNTAX_BLOCK ? function_value(tracer->arena, definition, NULL)
+                                                   : attempt(tracer, evaluate, definition->value);
+    value.follows_batch |= tracer->twin_batch && strcmp(definition->text, "batch") == 0;
+    scope_define_global(scope, definition->text, value);
   }
 }
 
@@ -67,6 +70,7 @@ static bool trace_net(Compilation *compilation, bool training, Trace *trace) {
                      .trace = trace,
                      .graph = trace->graph,
                      .training = training,
+                     .twin_batch = compilation->twin_batch,
                      .definitions = compilation->module.definitions,
                      .scope = {.arena = arena},
                      .stack_limit = find_stack_limit()};
@@ -74,7 +78,7 @@ static bool trace_net(Compilation *compilation, bool training, Trace *trace) {
 }
 
 bool trace_file(Arena *arena, Diagnostics *diagnostics, const FrontOptions *options, Traces *traces) {
-  Compilation compilation = {.diagnostics = diagnostics};
+  Compilation compilation = {.diagnostics = diagnostics, .twin_batch = options->is_twin ? options->batch : 0};
   if (!load_module(arena, diagnostics, options, &compilation.module))
     return false;
   *traces = (Traces){.net = compilation.net = net_create(arena)};

@@ -11,6 +11,8 @@ typedef struct {
   LIST(const char *) defines; // each "name=value", as given to -D
   bool with_training;
   int64_t batch; // where not 0, it replaces the constant `batch`, whatever the file and -D say
+  // See front/batch.h. A result that fails in a twin is no error: it has no value, and the span of the cause.
+  bool is_twin;
 } FrontOptions;
 
 // Returns false after reporting at least one error.

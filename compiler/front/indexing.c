@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "front/batch.h"
 #include "front/evaluate.h"
 #include "graph/build.h"
 
 typedef struct {
   enum { SUBSCRIPT_NUMBER, SUBSCRIPT_SLICE, SUBSCRIPT_NEW_AXIS } kind;
   int64_t start, end, step;
+  bool counts_batches, counts_cells; // whether a bound follows the batch, and whether anything else cuts
   Span span;
 } Subscript;
 
@@ -26,9 +28,12 @@ static int64_t as_index(Tracer *tracer, Span span, Value value) {
   return value.integer;
 }
 
-static int64_t evaluate_bound(Tracer *tracer, const Syntax *bound, int64_t otherwise) {
+static int64_t evaluate_bound(Tracer *tracer, Subscript *slice, const Syntax *bound, int64_t otherwise) {
   Value value = bound ? evaluate(tracer, bound) : NONE_VALUE;
-  return !bound || value.kind == VALUE_NONE ? otherwise : as_index(tracer, bound->span, value);
+  int64_t index = !bound || value.kind == VALUE_NONE ? otherwise : as_index(tracer, bound->span, value);
+  slice->counts_batches |= value.follows_batch;
+  slice->counts_cells |= !value.follows_batch && index != otherwise;
+  return index;
 }
 
 static Subscript evaluate_subscript(Tracer *tracer, const Syntax *syntax) {
@@ -37,11 +42,14 @@ static Subscript evaluate_subscript(Tracer *tracer, const Syntax *syntax) {
     Value value = evaluate(tracer, syntax);
     subscript.kind = value.kind == VALUE_NONE ? SUBSCRIPT_NEW_AXIS : SUBSCRIPT_NUMBER;
     subscript.start = value.kind == VALUE_NONE ? 0 : as_index(tracer, syntax->span, value);
+    subscript.counts_batches = value.follows_batch;
+    subscript.counts_cells = true;
     return subscript;
   }
-  subscript.start = evaluate_bound(tracer, syntax->value, 0);
-  subscript.end = evaluate_bound(tracer, syntax->other, INT64_MAX);
-  subscript.step = evaluate_bound(tracer, syntax->last, 1);
+  subscript.start = evaluate_bound(tracer, &subscript, syntax->value, 0);
+  subscript.end = evaluate_bound(tracer, &subscript, syntax->other, INT64_MAX);
+  subscript.step = evaluate_bound(tracer, &subscript, syntax->last, 1);
+  subscript.counts_cells |= subscript.step != 1;
   if (subscript.step < 1)
     fail(tracer, syntax->span, "a slice's step is positive, not %" PRId64 "%s", subscript.step,
          subscript.step < 0 ? ": `flip(x, axis)` reverses an axis" : "");
@@ -65,6 +73,7 @@ static Value index_list(Tracer *tracer, const Syntax *index, Value list) {
   Subscript subscript = evaluate_subscript(tracer, index->items.items[0]);
   if (index->items.count > 1 || subscript.kind == SUBSCRIPT_NEW_AXIS)
     fail(tracer, index->span, "a list takes one index or one slice");
+  require_of_batch(tracer, index->span, !subscript.counts_batches);
   Run run = run_of(&subscript, list.count);
   if (subscript.kind == SUBSCRIPT_NUMBER && run.count == 0)
     fail(tracer, subscript.span, "index %" PRId64 " is out of range for %s, which has %s", subscript.start,
@@ -84,6 +93,9 @@ static Run run_along(Tracer *tracer, const Subscript *subscript, Value base, int
   if (axis >= shape.rank)
     fail(tracer, subscript->span, "too many indices for %s, which has %s", describe(tracer->arena, base),
          counted(tracer->arena, shape.rank, "axis", "axes"));
+  require_of_batch(tracer, subscript->span,
+                   size_follows_batch(tracer, shape.dims[axis]) ? !subscript->counts_cells
+                                                                : !subscript->counts_batches);
   Run run = run_of(subscript, shape.dims[axis]);
   if (run.count == 0 && subscript->kind == SUBSCRIPT_NUMBER)
     fail(tracer, subscript->span,

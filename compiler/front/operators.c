@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "front/batch.h"
 #include "front/operands.h"
 #include "graph/build.h"
 
@@ -60,7 +61,7 @@ static bool is_logical(Op op) {
   return op == OP_AND || op == OP_OR;
 }
 
-static Value combine_numbers(Tracer *tracer, const Syntax *sign, Value a, Value b) {
+static Value calculate(Tracer *tracer, const Syntax *sign, Value a, Value b) {
   Op op = sign->op;
   if (is_logical(op))
     return bool_value(op == OP_AND ? real_of(a) != 0 && real_of(b) != 0 : real_of(a) != 0 || real_of(b) != 0);
@@ -71,6 +72,12 @@ static Value combine_numbers(Tracer *tracer, const Syntax *sign, Value a, Value 
   if (op == OP_DIV || a.kind == VALUE_FLOAT || b.kind == VALUE_FLOAT)
     return float_value(real_arithmetic(op, real_of(a), real_of(b)));
   return int_value(integer_arithmetic(tracer, sign, a.integer, b.integer));
+}
+
+static Value combine_numbers(Tracer *tracer, const Syntax *sign, Value a, Value b) {
+  Value result = calculate(tracer, sign, a, b);
+  result.follows_batch = result_follows_batch(tracer, sign->span, sign->op, a, b);
+  return result;
 }
 
 static Node *as_divisor(Tracer *tracer, const Syntax *sign, Value value, Node *divisor) {
@@ -104,8 +111,10 @@ static bool are_equal(Tracer *tracer, Span span, Value a, Value b, int depth) {
   spend(tracer, span, a.kind == VALUE_STRING ? 1 + (int64_t)(strlen(a.string) / sizeof(Value)) : 1);
   if (depth > MAX_LIST_DEPTH)
     fail(tracer, span, "lists that are nested over %d deep cannot be compared", MAX_LIST_DEPTH);
-  if (is_number(a) && is_number(b))
+  if (is_number(a) && is_number(b)) {
+    require_of_batch(tracer, span, a.follows_batch == b.follows_batch);
     return compare_numbers(OP_EQ, a, b);
+  }
   if (is_numeric(a) && is_numeric(b))
     fail(tracer, span, "lists are compared at compile time, so they cannot hold tensors");
   if (a.kind != b.kind || a.count != b.count)
@@ -126,6 +135,7 @@ static Value join_lists(Tracer *tracer, Span span, Value a, Value b) {
 }
 
 static Value join_strings(Tracer *tracer, Span span, Value a, Value b) {
+  require_fixed(tracer, span, b);
   const char *tail = b.kind == VALUE_STRING ? b.string : describe(tracer->arena, b);
   if (strlen(a.string) + strlen(tail) > MAX_STRING_LENGTH)
     fail(tracer, span, "a string has at most %d bytes", MAX_STRING_LENGTH);
@@ -168,10 +178,12 @@ Value apply_unary(Tracer *tracer, const Syntax *sign, Value x) {
     fail(tracer, span, "`%s` takes a number or a tensor, not %s", sign->text, describe(tracer->arena, x));
   if (is_number(x) && sign->op == OP_NOT)
     return bool_value(real_of(x) == 0);
-  if (x.kind == VALUE_FLOAT)
-    return float_value(-x.real);
-  if (is_number(x))
-    return int_value(exact_arithmetic(tracer, span, OP_SUB, 0, x.integer));
+  if (is_number(x)) {
+    Value negative = x.kind == VALUE_FLOAT ? float_value(-x.real)
+                                           : int_value(exact_arithmetic(tracer, span, OP_SUB, 0, x.integer));
+    negative.follows_batch = x.follows_batch;
+    return negative;
+  }
   int first_node = begin_operation(tracer, span);
   Node *operand = as_tensor(tracer, span, x, sign->op == OP_NOT ? TYPE_BOOL : promoted(type_of(x), TYPE_INT));
   return end_operation(tracer, span, first_node, tensor_value(build_unary(tracer->graph, sign->op, operand)));

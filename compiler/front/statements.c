@@ -38,7 +38,7 @@ static Value run_return(Tracer *tracer, const Syntax *statement) {
     return evaluate_results(tracer, statement->items.items[0]);
   Value *results = make_values(tracer, statement->span, count);
   EACH (item, statement->items)
-    results[item_at] = evaluate(tracer, item);
+    results[item_at] = attempt(tracer, evaluate, item); // one that fails leaves the others usable
   return results_value(results, count);
 }
 
@@ -73,11 +73,11 @@ static bool starts_with_batch(const Tracer *tracer, const Syntax *type) {
 // The first trace gives the net its inputs, and the second finds them there.
 static void run_input(Tracer *tracer, const Syntax *statement) {
   const Syntax *type = statement->other;
+  int slot = tracer->input_count++;
   Port port = {.name = statement->text, .type = declared_type(tracer, type), .span = statement->span};
   port.shape = declared_shape(tracer, type);
   port.batched = starts_with_batch(tracer, type);
   Net *net = tracer->net;
-  int slot = tracer->input_count++;
   if (!tracer->training)
     PUSH(net->arena, net->inputs, port);
   else if (!shape_equal(port.shape, net->inputs.items[slot].shape))
@@ -173,11 +173,22 @@ static bool binds_its_name(const Syntax *statement) {
 }
 
 // What uses the names of a failed statement then fails without a message of its own.
-static void spoil_names(Tracer *tracer, const Syntax *statement) {
+static void spoil_names(Tracer *tracer, const Syntax *statement, Value failure) {
   if (binds_its_name(statement))
-    scope_bind(&tracer->scope, statement->text, FAILED_VALUE, statement->span);
+    scope_bind(&tracer->scope, statement->text, failure, statement->span);
   EACH (name, statement->names)
-    scope_bind(&tracer->scope, name->text, FAILED_VALUE, name->span);
+    scope_bind(&tracer->scope, name->text, failure, name->span);
+}
+
+// A result that failed keeps its position, with no value.
+static void spoil_result(Tracer *tracer, const Syntax *statement, Value failure) {
+  Average average = {.name = statement->text, .span = *failure.cause};
+  if (statement->kind == SYNTAX_OUTPUT)
+    PUSH(tracer->arena, tracer->trace->outputs, (Output){.name = statement->text, .span = *failure.cause});
+  else if (statement->kind == SYNTAX_METRIC)
+    PUSH(tracer->arena, tracer->trace->metrics, average);
+  else if (statement->kind == SYNTAX_LOSS)
+    tracer->trace->loss = average;
 }
 
 Value run_body(Tracer *tracer, Place *call, const Syntax *definition) {
@@ -188,8 +199,10 @@ Value run_body(Tracer *tracer, Place *call, const Syntax *definition) {
     spend(tracer, statement->span, PLACE_WORK);
     move_to(tracer, statement_place(tracer->arena, call, is_named ? statement->text : "", statement));
     result = attempt(tracer, run_statement, statement);
-    if (has_failed(result))
-      spoil_names(tracer, statement);
+    if (has_failed(result)) {
+      spoil_names(tracer, statement, result);
+      spoil_result(tracer, statement, result);
+    }
   }
   move_to(tracer, caller);
   return result;

@@ -27,6 +27,9 @@ static void note_calls(Tracer *tracer) {
 }
 
 _Noreturn void fail_with_note(Tracer *tracer, Span span, const char *message, Span other, const char *note) {
+  tracer->cause = arena_copy(tracer->arena, &span, sizeof span);
+  if (tracer->twin_batch)
+    longjmp(*tracer->on_failure, 1);
   const char *key = place_in_text(span);
   void **blamed = map_slot(tracer->arena, &tracer->blamed, (const void *)&key, sizeof key);
   if (!*blamed) {
@@ -47,7 +50,10 @@ _Noreturn void fail(Tracer *tracer, Span span, const char *format, ...) {
   fail_with_note(tracer, span, message, span, NULL);
 }
 
-_Noreturn void fail_again(Tracer *tracer) {
+Value unless_failed(Tracer *tracer, Value value) {
+  if (!has_failed(value))
+    return value;
+  tracer->cause = value.cause;
   longjmp(*tracer->on_failure, 1);
 }
 
@@ -74,7 +80,7 @@ Value attempt(Tracer *tracer, Value (*action)(Tracer *, const Syntax *), const S
     tracer->pending.count = pending;
     scope_leave(&tracer->scope, mark);
     move_to(tracer, place);
-    return FAILED_VALUE;
+    return (Value){.kind = VALUE_FAILED, .cause = tracer->cause};
   }
   Value value = action(tracer, syntax);
   tracer->on_failure = outer;

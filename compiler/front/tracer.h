@@ -33,6 +33,7 @@ typedef struct Tracer {
   bool training;
   bool is_in_net; // as opposed to a constant
   int input_count;
+  int64_t twin_batch; // 0 unless this is a twin trace
 
   SyntaxList definitions;
   Scope scope;
@@ -44,7 +45,8 @@ typedef struct Tracer {
   Map identities, weights_by_owner;
 
   jmp_buf *on_failure, *on_abort;
-  Map blamed; // the places that already have an error
+  Map blamed;        // the places that already have an error
+  const Span *cause; // of the failure that is under way
   int failure_count, nesting;
   int64_t calls, turns, work;
   uintptr_t stack_limit; // the lowest address that nesting may reach
@@ -56,13 +58,13 @@ _Noreturn void fail(Tracer *tracer, Span span, const char *format, ...) PRINTF_L
 // The same, with a note about another place.
 _Noreturn void fail_with_note(Tracer *tracer, Span span, const char *message, Span other, const char *note);
 
-// Abandons the statement because of an error that has been reported.
-_Noreturn void fail_again(Tracer *tracer);
+// Returns the value. Where it is a failed one, whose error has been reported, abandons the statement.
+Value unless_failed(Tracer *tracer, Value value);
 
 // Reports a limit that has been passed, and abandons the trace.
 _Noreturn void abort_trace(Tracer *tracer, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 
-// Returns what `action` does, or FAILED_VALUE if it fails.
+// Returns what `action` does, or a failed value.
 Value attempt(Tracer *tracer, Value (*action)(Tracer *, const Syntax *), const Syntax *syntax);
 
 // Counts work against MAX_WORK: a unit is a short step, or the memory of one value.

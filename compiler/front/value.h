@@ -24,8 +24,9 @@ typedef struct {
 } Function;
 
 typedef struct Value {
-  ValueKind kind;
-  int count; // of the items
+  ValueKind kind : 8;
+  bool follows_batch; // of a number in a twin trace: see front/batch.h
+  int count;          // of the items
   union {
     int64_t integer; // also of a bool
     double real;
@@ -33,6 +34,7 @@ typedef struct Value {
     const struct Value *items;
     Node *tensor;
     const Function *function;
+    const Span *cause; // of a failure
   };
 } Value;
 
@@ -61,10 +63,6 @@ static inline Value list_value(const Value *items, int count) {
 
 static inline Value results_value(const Value *items, int count) {
   return (Value){.kind = VALUE_RESULTS, .count = count, .items = items};
-}
-
-static inline Value first_result(Value value) {
-  return value.kind == VALUE_RESULTS ? value.items[0] : value;
 }
 
 static inline bool has_failed(Value value) {

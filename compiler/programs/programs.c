@@ -14,30 +14,19 @@ typedef struct {
   const char *refusal; // in the second case, why
 } Inference;
 
-// A batch of 2 is far from most, and is the least at which no axis of rows can be taken for one of size 1.
-static bool trace_twin(Arena *arena, FrontOptions options, int64_t batch, Traces *twin) {
-  const int64_t sizes[] = {2, batch - 1, batch + 1};
-  options.with_training = false;
-  for (int at = 0; at < COUNT_OF(sizes); at++) {
-    options.batch = sizes[at];
-    *twin = (Traces){0};
-    if (sizes[at] > 1 && sizes[at] != batch && trace_file(arena, diagnostics_create(arena), &options, twin))
-      return true;
-  }
-  return false;
-}
-
-static Inference study_rows(const Traces *traces, const FrontOptions *options) {
+// What it returns points into `scratch`.
+static Inference study_rows(Arena *scratch, const Traces *traces, FrontOptions options) {
   Inference inference = {.net = traces->net, .trace = &traces->inference};
   if (traces->net->batch <= 1)
     return inference;
-  Arena *scratch = arena_create();
+  options.with_training = false;
+  options.is_twin = true;
+  options.batch = choose_twin_batch(&traces->inference);
   Traces twin;
-  if (trace_twin(scratch, *options, traces->net->batch, &twin))
-    inference.rows = track_rows(traces, &twin);
+  if (trace_file(scratch, diagnostics_create(scratch), &options, &twin))
+    inference.rows = track_rows(traces, &twin.inference, options.batch);
   else
-    inference.refusal = "the net's shapes fit no other batch size";
-  arena_destroy(scratch);
+    inference.refusal = "the net cannot be traced at another batch size";
   return inference;
 }
 
@@ -53,7 +42,7 @@ static void refuse_short_batches(const Draft *draft, const char *name, const cha
 
 static void refuse_if_mixed(const Draft *draft, const char *name, Rows rows) {
   if (rows.mixer)
-    refuse_short_batches(draft, name, "mixes rows, or depends on their number", rows.mixer->origin.span);
+    refuse_short_batches(draft, name, "mixes rows, or depends on their number", *rows.mixer);
 }
 
 static Draft start_inference_draft(const Inference *inference, netc_program_kind kind) {
@@ -121,12 +110,14 @@ Net *build_programs(Arena *arena, Diagnostics *diagnostics, const FrontOptions *
   Traces traces = {0};
   if (!trace_file(arena, diagnostics, options, &traces))
     return NULL;
-  Inference inference = study_rows(&traces, options);
+  Arena *scratch = arena_create();
+  Inference inference = study_rows(scratch, &traces, *options);
   form_chains(&traces.inference, target, false);
   form_chains(&traces.training, target, true);
   draft_predict(&inference);
   if (options->with_training && (traces.inference.loss.values || traces.inference.metrics.count > 0))
     draft_evaluate(&inference);
+  arena_destroy(scratch);
   const Node *stuck = traces.training.graph ? build_training(traces.net, &traces.training, target) : NULL;
   if (stuck)
     report_irreversible(diagnostics, stuck, traces.training.loss.span);

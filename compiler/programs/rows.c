@@ -17,7 +17,7 @@ static Rows along(int axis, int64_t inner) {
 }
 
 static Rows mixed_by(const Node *node) {
-  return (Rows){.mixer = node};
+  return (Rows){.mixer = &node->origin.span};
 }
 
 static bool is_along(Rows rows, int axis) {
@@ -64,18 +64,27 @@ static void pair(const Tracker *tracker, const Node *node, const Node *twin) {
     *known = twin;
 }
 
-static void pair_average(const Tracker *tracker, Average average, Average twin) {
-  pair(tracker, average.values, twin.values);
-  pair(tracker, average.weights, twin.weights);
+static void pair_result(const Tracker *tracker, const Node *node, const Node *twin, const Span *cause) {
+  if (node && !twin)
+    tracker->rows[node->id] = (Rows){.mixer = cause};
+  else
+    pair(tracker, node, twin);
+}
+
+static void pair_average(const Tracker *tracker, Average average, const Average *twin) {
+  pair_result(tracker, average.values, twin->values, &twin->span);
+  if (twin->values)
+    pair(tracker, average.weights, twin->weights);
 }
 
 // Pairs from the results down, so that a difference spoils only the results that depend on it.
 static void pair_traces(const Tracker *tracker, const Trace *trace, const Trace *twin) {
   EACH (output, trace->outputs)
-    pair(tracker, output.value, twin->outputs.items[output_at].value);
-  pair_average(tracker, trace->loss, twin->loss);
+    pair_result(tracker, output.value, twin->outputs.items[output_at].value,
+                &twin->outputs.items[output_at].span);
+  pair_average(tracker, trace->loss, &twin->loss);
   EACH (metric, trace->metrics)
-    pair_average(tracker, metric, twin->metrics.items[metric_at]);
+    pair_average(tracker, metric, &twin->metrics.items[metric_at]);
   for (int id = trace->graph->nodes.count - 1; id >= 0; id--) {
     const Node *node = trace->graph->nodes.items[id];
     for (int at = 0; tracker->twins[id] && at < node->operand_count; at++)
@@ -240,13 +249,34 @@ static Rows rows_of(const Tracker *tracker, const Net *net, const Node *node) {
   return rows.mixer || explains(tracker, node, rows) ? rows : mixed_by(node);
 }
 
-const Rows *track_rows(const Traces *traces, const Traces *twin) {
+static bool is_prime(int64_t number) {
+  for (int64_t divisor = 2; divisor * divisor <= number; divisor++)
+    if (number % divisor == 0)
+      return false;
+  return true;
+}
+
+static bool divides_a_size(const Graph *graph, int64_t prime) {
+  EACH (node, graph->nodes)
+    if (node_count(node) % prime == 0)
+      return true;
+  return false;
+}
+
+int64_t choose_twin_batch(const Trace *trace) {
+  int64_t batch = 2;
+  while (!is_prime(batch) || divides_a_size(trace->graph, batch))
+    batch++;
+  return batch;
+}
+
+const Rows *track_rows(const Traces *traces, const Trace *twin, int64_t twin_batch) {
   const Graph *graph = traces->inference.graph;
   Tracker tracker = {.batch = traces->net->batch,
-                     .twin_batch = twin->net->batch,
+                     .twin_batch = twin_batch,
                      .twins = NEW_ARRAY(graph->arena, const Node *, graph->nodes.count),
                      .rows = NEW_ARRAY(graph->arena, Rows, graph->nodes.count)};
-  pair_traces(&tracker, &traces->inference, &twin->inference);
+  pair_traces(&tracker, &traces->inference, twin);
   EACH (node, graph->nodes)
     if (tracker.twins[node->id] && !tracker.rows[node->id].mixer)
       tracker.rows[node->id] = rows_of(&tracker, traces->net, node);

@@ -81,6 +81,12 @@ TEST(rows, stay_apart_when_folded_moved_or_stacked) {
                                      "concat([x, -x], 0)[batch:]",
                                      "x + rand([batch, 3])",
                                      "grad(dense(x, 1), x)",
+                                     "grad(sum(x * x), x)",
+                                     "reshape(x, [shape(x)[0] * 6 // 2, 1])",
+                                     "reshape(x, [int(3 * batch / 3), 3 * batch // batch])",
+                                     "concat([x, -x, x], 0)[-2 * batch:batch + batch]",
+                                     "if shape(x) == [batch, 3] and shape(x)[1] % 2 then x else -x",
+                                     "dense(x, 4)[:, :shape(dense(x, 4, name=\"other\"))[1] - 1]",
                                      "lstm(x[:, :, none], 2)"};
   for (int at = 0; at < COUNT_OF(expressions); at++)
     CU_ASSERT_PTR_NULL(short_batch_refusal(expressions[at]));
@@ -96,6 +102,45 @@ TEST(rows, mix_when_reduced_picked_or_counted) {
                                      "if batch > 3 then x else -x"};
   for (int at = 0; at < COUNT_OF(expressions); at++)
     CU_ASSERT(holds_text(short_batch_refusal(expressions[at]), "'y' "));
+}
+
+// Each has the same value at many batch sizes, and another at a batch of 1 or 3.
+TEST(rows, mix_when_their_number_is_a_value) {
+  const char *const values[] = {"batch % 2",
+                                "batch > 1",
+                                "batch != 3",
+                                "shape(x)[0] != 3",
+                                "minimum(batch, 2)",
+                                "int(2 / batch >= 2)",
+                                "shape(x) == [3, 3]",
+                                "\"n\" + batch == \"n3\"",
+                                "len([1, 2][:batch])",
+                                "sum(ones([2])[:batch])",
+                                "shape(x[1:])[0] == 2",
+                                "shape(x[:2])[0]",
+                                "shape(x[::2])[0] == 1",
+                                "shape(concat([x, ones([1, 3])], 0))[0] == 4",
+                                "shape(pad(x, [[1, 0], [0, 0]]))[0] == 4",
+                                "shape(maxpool(x[none, none], 2, pad=1))[2] == 1",
+                                "(3 |> for i in 0..batch { minimum(3 - i) |> maximum(2) })"};
+  for (int at = 0; at < COUNT_OF(values); at++) {
+    const char *statements = arena_printf(test_arena, "n = %s\noutput y = x * n", values[at]);
+    const char *refusal = build(statements)->programs[NETC_PREDICT].mixes_rows;
+    CU_ASSERT(holds_text(refusal, "'y' ") && holds_text(refusal, "sample.net:4"));
+  }
+}
+
+TEST(rows, their_number_spoils_only_what_uses_it) {
+  const char *text = "const batch = 4\nconst warmup = 1000 // batch\n"
+                     "block unit(x) { y = dense(x, 2); return y, y * (batch % 2) }\n"
+                     "net sample {\n  input pairs: float[batch // 2]\n  input x: float[batch, 3]\n"
+                     "  a, b = unit(x)\n  output y = a\n  loss b + sum(pairs)\n"
+                     "  optimizer sgd(lr = step / warmup)\n}\n";
+  FrontOptions options = {.path = "sample.net", .text = text, .with_training = true};
+  const Net *net = build_programs(test_arena, diagnostics_create(test_arena), &options, &(Target){0});
+  CU_ASSERT_PTR_NOT_NULL_FATAL(net);
+  CU_ASSERT_PTR_NULL(net->programs[NETC_PREDICT].mixes_rows);
+  CU_ASSERT(holds_text(net->programs[NETC_EVALUATE].mixes_rows, "sample.net:3"));
 }
 
 TEST(rows, a_mixed_loss_does_not_stop_prediction) {
