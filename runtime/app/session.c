@@ -8,8 +8,6 @@
 
 enum { MOST_NAMES_LISTED = 8 };
 
-static const char classes_key[] = "netc.classes";
-
 static bool check_program(const netc_session *session) {
   static const char *const needs[NETC_PROGRAM_COUNT] = {
       [NETC_PREDICT] = "an output",
@@ -68,7 +66,7 @@ static bool read_classes(netc_session *session) {
   json_t *metadata = session->weights.path ? json_incref(session->weights.metadata)
                      : netc_baked.metadata ? json_loads(netc_baked.metadata, 0, NULL)
                                            : NULL;
-  const char *text = json_string_value(json_object_get(metadata, classes_key));
+  const char *text = json_string_value(json_object_get(metadata, NETC_CLASSES_KEY));
   const bool keeps = text && (arguments->resume || !arguments->fresh.count);
   session->classes = keeps ? json_loads(text, 0, NULL) : json_object();
   json_decref(metadata);
@@ -265,7 +263,7 @@ json_t *netc_make_metadata(const netc_session *session) {
   if (!json_object_size(session->classes))
     return metadata;
   char *text = json_dumps(session->classes, JSON_COMPACT | JSON_SORT_KEYS);
-  const bool is_whole = json_object_set_new(metadata, classes_key, json_string(text)) == 0;
+  const bool is_whole = json_object_set_new(metadata, NETC_CLASSES_KEY, json_string(text)) == 0;
   free(text);
   if (!is_whole)
     json_decref(metadata);

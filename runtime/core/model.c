@@ -30,6 +30,15 @@ netc_run *netc_run_of(netc_model *model) {
   return &model->run;
 }
 
+const char *netc_metadata_of(const netc_model *model) {
+  return model->shared->metadata ? model->shared->metadata : netc_baked.metadata;
+}
+
+void netc_keep_metadata(netc_model *model, char *metadata) {
+  free(model->shared->metadata);
+  model->shared->metadata = metadata;
+}
+
 size_t netc_memory_bytes(const netc_model *model) {
   return model->allocated_bytes + netc_device_own_bytes(&model->run);
 }
@@ -177,6 +186,7 @@ void netc_destroy(netc_model *model) {
   if (model->shared && atomic_fetch_sub(&model->shared->users, 1) == 1) {
     if (model->shared->memory)
       netc_device_free(&model->run, model->shared->memory);
+    free(model->shared->metadata);
     free(model->shared);
   }
   if (model->run.device)

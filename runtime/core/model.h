@@ -35,6 +35,11 @@ size_t netc_memory_bytes(const netc_model *model);
 // For the calls of device.h, whose failures netc_error then explains.
 netc_run *netc_run_of(netc_model *model);
 
+// The metadata, as JSON, of the file that the weights were loaded or baked from, or NULL. The model frees
+// what it is given to keep.
+const char *netc_metadata_of(const netc_model *model);
+void netc_keep_metadata(netc_model *model, char *metadata);
+
 // Sets what netc_error returns, and returns `status`.
 int netc_fail(netc_model *model, int status, const char *format, ...) __attribute__((format(printf, 3, 4)));
 

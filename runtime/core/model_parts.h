@@ -9,7 +9,8 @@
 // The regions run->weights and run->prepared, which go with the last model that uses them.
 typedef struct {
   atomic_int users;
-  void *memory; // NULL where they lie in the caller's arena
+  void *memory;   // NULL where they lie in the caller's arena
+  char *metadata; // of the file that the weights were last loaded from, or NULL
 } netc_shared;
 
 struct netc_model {

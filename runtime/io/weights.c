@@ -64,13 +64,38 @@ bool netc_save_weights(netc_model *model, const char *path, json_t *metadata, ne
   return saved;
 }
 
+static bool load_with_metadata(netc_model *model, const netc_safetensors *file, netc_problem *problem) {
+  const size_t bytes = json_dumpb(file->metadata, NULL, 0, JSON_COMPACT);
+  char *text = calloc(bytes + 1, 1);
+  const bool loaded = text && bytes && json_dumpb(file->metadata, text, bytes, JSON_COMPACT) == bytes
+                          ? netc_load_weights(model, file, NULL, problem)
+                          : NETC_REFUSE(problem, "out of memory reading %s", file->path);
+  if (loaded)
+    netc_keep_metadata(model, text);
+  else
+    free(text);
+  return loaded;
+}
+
+// New metadata, with the class names that came with the weights. NULL when out of memory.
+static json_t *inherited_metadata(const netc_model *model) {
+  const char *text = netc_metadata_of(model);
+  json_t *metadata = netc_new_metadata(), *earlier = json_loads(text ? text : "{}", 0, NULL);
+  json_t *classes = json_object_get(earlier, NETC_CLASSES_KEY);
+  const bool is_whole = earlier && (!classes || json_object_set(metadata, NETC_CLASSES_KEY, classes) == 0);
+  json_decref(earlier);
+  if (!is_whole)
+    json_decref(metadata);
+  return is_whole ? metadata : NULL;
+}
+
 int netc_load(netc_model *model, const char *path) {
   if (!model || !path)
     return model ? netc_fail(model, NETC_ERROR_ARGUMENT, "the path is NULL") : NETC_ERROR_ARGUMENT;
   netc_safetensors file;
   netc_problem problem;
   bool loaded = netc_open_safetensors(&file, path, &problem) && netc_check_format(&file, &problem) &&
-                netc_load_weights(model, &file, NULL, &problem);
+                load_with_metadata(model, &file, &problem);
   netc_close_safetensors(&file);
   return loaded ? NETC_OK : netc_fail(model, NETC_ERROR_FILE, "%s", problem.text);
 }
@@ -82,7 +107,7 @@ int netc_save(netc_model *model, const char *path) {
   if (status != NETC_OK)
     return status;
   netc_problem problem;
-  json_t *metadata = netc_new_metadata();
+  json_t *metadata = inherited_metadata(model);
   bool saved = netc_save_weights(model, path, metadata, &problem);
   json_decref(metadata);
   return saved ? NETC_OK : netc_fail(model, NETC_ERROR_FILE, "%s", problem.text);

@@ -5,6 +5,9 @@
 #include "../core/model.h"
 #include "safetensors.h"
 
+// The entry of a file's metadata that holds the class names of each input.
+#define NETC_CLASSES_KEY "netc.classes"
+
 // What netc_load and netc_save do, with more choices. `wanted` has a flag for each state, or is NULL for all
 // the weights; `metadata` comes from netc_new_metadata.
 bool netc_load_weights(netc_model *model, const netc_safetensors *file, const bool *wanted,
