@@ -56,10 +56,6 @@ static Subscript evaluate_subscript(Tracer *tracer, const Syntax *syntax) {
   return subscript;
 }
 
-static int64_t clipped(int64_t bound, int64_t size) {
-  return bound < 0 ? max64(bound + size, 0) : min64(bound, size);
-}
-
 // The count is 0 for an empty slice, and for a number that is out of range.
 static Run run_of(const Subscript *subscript, int64_t size) {
   int64_t start = clipped(subscript->start, size);

@@ -127,11 +127,6 @@ Node *build_swap_last(Graph *graph, Node *x) {
   return build_move_axis(graph, x, x->shape.rank - 1, x->shape.rank - 2);
 }
 
-static bool run_fits(int64_t start, int64_t step, int64_t count, int64_t size) {
-  int64_t last = start + (count - 1) * step;
-  return count > 0 && step != 0 && min64(start, last) >= 0 && max64(start, last) < size;
-}
-
 Node *build_slice(Graph *graph, Node *x, int axis, int64_t start, int64_t step, int64_t count) {
   assert(run_fits(start, step, count, x->shape.dims[axis]));
   Attributes attr = {.axis = axis, .start = start, .step = count > 1 ? step : 1};

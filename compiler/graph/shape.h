@@ -59,4 +59,15 @@ static inline int64_t max64(int64_t a, int64_t b) {
   return a > b ? a : b;
 }
 
+// Whether `count` cells, `step` apart from `start` on, lie on an axis of this size.
+static inline bool run_fits(int64_t start, int64_t step, int64_t count, int64_t size) {
+  int64_t last = start + (count - 1) * step;
+  return count > 0 && step != 0 && min64(start, last) >= 0 && max64(start, last) < size;
+}
+
+// A slice's bound, which may count from the end, as a place from 0 to `size`.
+static inline int64_t clipped(int64_t bound, int64_t size) {
+  return bound < 0 ? max64(bound + size, 0) : min64(bound, size);
+}
+
 #endif

@@ -59,12 +59,10 @@ static bool transpose_fits(const Node *node, Shape x) {
 }
 
 // Whether the node's start and step pick `part` out of `whole`.
-static bool run_fits(const Node *node, Shape part, Shape whole) {
+static bool part_fits(const Node *node, Shape part, Shape whole) {
   Attributes at = node->attr;
-  if (!has_axis(node) || !equal_but_along(part, whole, at.axis) || at.step == 0)
-    return false;
-  int64_t last = at.start + (part.dims[at.axis] - 1) * at.step;
-  return min64(at.start, last) >= 0 && max64(at.start, last) < whole.dims[at.axis];
+  return has_axis(node) && equal_but_along(part, whole, at.axis) &&
+         run_fits(at.start, at.step, part.dims[at.axis], whole.dims[at.axis]);
 }
 
 static bool window_fits(const Node *node, Shape x) {
@@ -100,8 +98,8 @@ static bool view_fits(const Node *node) {
   case OP_BROADCAST:
     return x.rank == node->shape.rank && shape_broadcast(x, node->shape, &wide) &&
            shape_equal(wide, node->shape);
-  case OP_SLICE: return run_fits(node, node->shape, x);
-  case OP_PAD: return run_fits(node, x, node->shape);
+  case OP_SLICE: return part_fits(node, node->shape, x);
+  case OP_PAD: return part_fits(node, x, node->shape);
   case OP_WINDOW:
   case OP_UNWINDOW: return has_axis(node) && window_fits(node, x);
   case OP_CONCAT: return has_axis(node) && concat_fits(node);

@@ -22,11 +22,6 @@ static void fold_run(Importer *in, Tensor *result, Tensor *x, int axis, int64_t 
   fold_strided(in, result, x, start * stride_along(x, axis), strides);
 }
 
-static int64_t clipped(Number bound, Number size) {
-  int64_t place = integer_of(bound);
-  return place < 0 ? max64(place + integer_of(size), 0) : min64(place, integer_of(size));
-}
-
 static Tensor *slice_directly(Importer *in, Tensor *x, int axis, Number start, Number end, int64_t step) {
   Number size = x->shape.at[axis];
   bool from_start = !start.product && (start.value == 0 || start.value <= -INT32_MAX);
@@ -34,8 +29,9 @@ static Tensor *slice_directly(Importer *in, Tensor *x, int axis, Number start, N
       same_number(end, size) || (!end.product && end.value >= (size.product ? INT32_MAX : size.value));
   if (from_start && to_end && step == 1)
     return x;
-  int64_t first = clipped(start, size);
-  Number count = constant((double)ceil_div(max64(clipped(end, size) - first, 0), step));
+  int64_t first = clipped(integer_of(start), integer_of(size)),
+          last = clipped(integer_of(end), integer_of(size));
+  Number count = constant((double)ceil_div(max64(last - first, 0), step));
   bool is_fixed = !size.product && !start.product && !end.product;
   Sizes shape = sizes_with(x->shape, axis, is_fixed ? count : symbolic(in->arena, count.value, "?"));
   if (x->fill && is_fixed)

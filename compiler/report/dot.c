@@ -16,10 +16,6 @@ static void write_escaped(Writer *out, const char *text) {
   }
 }
 
-static bool continues_character(char byte) {
-  return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 // The span's line without its indentation, cut short where it is long.
 static const char *line_of(Arena *arena, Span span) {
   if (!span.source)

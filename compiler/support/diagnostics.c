@@ -11,10 +11,6 @@ Diagnostics *diagnostics_create(Arena *arena) {
   return diagnostics;
 }
 
-static bool continues_character(char byte) {
-  return (byte & 0xc0) == 0x80;
-}
-
 static int count_characters(const char *from, const char *to) {
   int count = 0;
   for (; from < to; from++)

@@ -2,6 +2,7 @@
 #ifndef SUPPORT_SOURCE_H
 #define SUPPORT_SOURCE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -15,5 +16,10 @@ typedef struct {
   int line;             // of `begin`, from 1
   int begin, end;       // byte offsets
 } Span;
+
+// Whether a byte of UTF-8 is one after a character's first.
+static inline bool continues_character(char byte) {
+  return ((unsigned char)byte & 0xc0) == 0x80;
+}
 
 #endif
