@@ -45,11 +45,16 @@ void avoid_names_in(Prefix *prefix, const char *source, const char *interface) {
   const size_t start = strlen(prefix->text);
   if (strcasecmp(prefix->text, "netc") == 0)
     return;
+  const bool all_may_clash = strcmp(prefix->text, "_") == 0; // the system has __exp, __half and many more
   for (size_t length; *source; source += length ? length : 1) {
     length = word_length(source);
-    if (length > start + 1 && source[start] == '_' && strncasecmp(source, prefix->text, start) == 0 &&
-        !has_word(interface, arena_printf(prefix->arena, "netc%.*s", (int)(length - start), source + start)))
-      *map_slot(prefix->arena, &prefix->clashes, source, length) = prefix->arena;
+    const char *word = all_may_clash && starts_with(source, "netc_")
+                           ? arena_printf(prefix->arena, "_%.*s", (int)length - 4, source + 4)
+                           : source;
+    const size_t size = word_length(word);
+    if (size > start + 1 && word[start] == '_' && strncasecmp(word, prefix->text, start) == 0 &&
+        !has_word(interface, arena_printf(prefix->arena, "netc%.*s", (int)(size - start), word + start)))
+      *map_slot(prefix->arena, &prefix->clashes, word, size) = prefix->arena;
   }
 }
 

@@ -76,15 +76,15 @@ NETC_SCALAR netc_real netc_rsqrt(netc_real x) {
 
 #if defined(NETC_F64) || defined(__CUDACC__)
 
-#define NETC_FROM_LIBM(name)                                                                                 \
-  NETC_SCALAR netc_real netc_##name(netc_real x) {                                                           \
+#define NETC_FROM_LIBM(ours, name)                                                                           \
+  NETC_SCALAR netc_real ours(netc_real x) {                                                                  \
     return NETC_LIBM(name)(x);                                                                               \
   }
-NETC_FROM_LIBM(expm1)
-NETC_FROM_LIBM(log)
-NETC_FROM_LIBM(sin)
-NETC_FROM_LIBM(cos)
-NETC_FROM_LIBM(erf)
+NETC_FROM_LIBM(netc_expm1, expm1)
+NETC_FROM_LIBM(netc_log, log)
+NETC_FROM_LIBM(netc_sin, sin)
+NETC_FROM_LIBM(netc_cos, cos)
+NETC_FROM_LIBM(netc_erf, erf)
 
 #if defined(__CUDA_ARCH__) && defined(NETC_MIXED)
 NETC_SCALAR float netc_exp(float x) {
@@ -99,8 +99,8 @@ NETC_SCALAR float netc_tanh(float x) {
   return x;
 }
 #else
-NETC_FROM_LIBM(exp)
-NETC_FROM_LIBM(tanh)
+NETC_FROM_LIBM(netc_exp, exp)
+NETC_FROM_LIBM(netc_tanh, tanh)
 #endif
 
 // e^min(x, cap), where NaN need not pass.

@@ -9,6 +9,12 @@ set_target_properties(${NAME} PROPERTIES CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIB
 set_source_files_properties(${KERNEL_SOURCES} PROPERTIES COMPILE_OPTIONS "${KERNEL_FLAGS}")
 target_link_libraries(${NAME} PRIVATE CUDA::cudart_static -lstdc++)
 
+# nvcc exports each kernel's stub, and what unnamed namespaces hold, though no other file needs them.
+if(NOT BUILD_SHARED_LIBS AND CMAKE_OBJCOPY)
+  add_custom_command(TARGET ${NAME} POST_BUILD VERBATIM
+    COMMAND "${CMAKE_OBJCOPY}" --wildcard -L "_Z*__device_stub__*" -L "_ZN*_GLOBAL__N_*" "$<TARGET_FILE:${NAME}>")
+endif()
+
 if(cublasLt IN_LIST NVIDIA_LIBRARIES)
   target_link_libraries(${NAME} PRIVATE CUDA::cublasLt)
 endif()

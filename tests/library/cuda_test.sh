@@ -3,13 +3,26 @@
 source "$(dirname "$0")/../commands/harness.sh"
 here=$root/tests/library
 
+expect_prefix() {
+  nm -g --defined-only "$1" | awk '$2 ~ /^[TDBR]$/ && $3 !~ /^tiny_/' >strangers
+  [ ! -s strangers ] || fail "$(cat strangers)"
+}
+
+test_cmake_exports_only_the_prefix() {
+  needs_nvcc
+  needs cmake
+  netc emit "$here/tiny.net" -o tiny --target cuda --inference
+  cmake -S tiny -B out
+  cmake --build out -j"$(nproc)"
+  expect_prefix out/libtiny.a
+}
+
 test_library() {
   needs_nvcc
   local strict="-Wall -Wextra -Werror" headers=$(dirname "$(realpath "$(command -v nvcc)")")/../include
   netc emit "$here/tiny.net" -o tiny --target cuda
   make -s -j"$(nproc)" -C tiny CFLAGS="$strict" NVCCFLAGS="-Werror all-warnings"
-  nm -g --defined-only tiny/libtiny.a | awk '$2 ~ /[TDBR]/ && $3 !~ /^tiny_/' >strangers
-  [ ! -s strangers ] || fail "$(cat strangers)"
+  expect_prefix tiny/libtiny.a
   for name in calls files threads gpu; do
     cc $strict -Itiny -isystem "$headers" "$here/$name.c" tiny/libtiny.a -o $name $(make -s -C tiny libs)
   done

@@ -41,6 +41,23 @@ test_saved_weights_load_and_bake() {
   ./files trained.safetensors
 }
 
+test_save_keeps_class_names() {
+  need_tiny
+  for kind in cat dog emu cat; do echo "1,2,3,4,5,$kind"; done >rows.csv
+  netc build "$here/tiny.net" -o model --target cpu
+  ./model train x=rows.csv:0-4 label=rows.csv:5 --steps 1 --save named.safetensors
+  ./model init -o plain.safetensors
+  cp -a "$tiny" baked
+  build_library baked tiny '--weights named.safetensors'
+  cc -Ibaked "$here/resave.c" baked/libtiny.a -o resave $(make -s -C baked libs)
+  for file in '' named.safetensors; do
+    ./resave $file
+    expect_text again.safetensors '\"cat\",\"dog\",\"emu\"'
+  done
+  ./resave plain.safetensors
+  expect_no_text again.safetensors emu
+}
+
 test_symbols_have_the_prefix_and_there_is_no_state() {
   need_tiny
   nm -g --defined-only "$tiny/libtiny.a" | awk 'NF == 3 && $3 !~ /^tiny_/' >strangers
@@ -77,7 +94,7 @@ test_folder_holds_only_what_is_used() {
 
 # With these names, some of the runtime's would become those of its own variables, or of the system.
 test_names_that_clash_with_the_runtime() {
-  for name in a f tile check model va netc_demo; do
+  for name in _ a f tile check model va netc_demo; do
     sed "s/net tiny/net $name/" "$here/tiny.net" >$name.net
     netc emit $name.net -o $name --target cpu
     expect_text $name/$name.h "int ${name}_predict(${name}_model *model"
