@@ -140,6 +140,9 @@ int next_token(Parser *parser, Span *span) {
   track_brackets(parser, parser->previous);
   parser->is_holding = !parser->is_holding && statement_ends(parser, scan_ahead(parser));
   parser->current = parser->is_holding ? (Token){';', span_end(parser->previous.span)} : parser->ahead;
+  int before = parser->previous.kind;
+  if (before == ';' || (before == '{' && is_in_body(parser)) || (before == '}' && !parser->brackets.count))
+    parser->opening = parser->current;
   *span = parser->current.span;
   return parser->error_count < MAX_ERRORS ? parser->current.kind : TOKEN_YYEOF;
 }

@@ -173,6 +173,6 @@ static int yyreport_syntax_error(const yypcontext_t *context, Parser *parser) {
   int count = yypcontext_expected_tokens(context, symbols, YYNTOKENS);
   for (int at = 0; at < count; at++)
     expected[at] = yysymbol_name(symbols[at]);
-  report_unexpected(parser, yysymbol_name(yypcontext_token(context)), expected, count);
+  report_unexpected(parser, &(Mismatch){yysymbol_name(yypcontext_token(context)), expected, count});
   return 0;
 }

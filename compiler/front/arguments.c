@@ -37,8 +37,8 @@ _Noreturn void fail_call(const Call *call, const char *format, ...) {
   fail(call->tracer, call->span, "%s: %s", call->name, message);
 }
 
-static _Noreturn void fail_with_advice(const Call *call, const char *name, const char *requirement,
-                                       const char *advice) {
+_Noreturn void fail_with_advice(const Call *call, const char *name, const char *requirement,
+                                const char *advice) {
   const Argument *wrong = find_argument(call, name);
   fail(call->tracer, wrong->span, "%s: `%s` must be %s, not %s%s", call->name, name, requirement,
        describe(call->arena, wrong->value), advice);

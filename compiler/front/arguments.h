@@ -22,6 +22,10 @@ _Noreturn void fail_call(const Call *call, const char *format, ...) PRINTF_LIKE(
 _Noreturn void fail_argument(const Call *call, const char *name, const char *requirement, ...)
     PRINTF_LIKE(3, 4);
 
+// The same, followed by advice that brings its own punctuation.
+_Noreturn void fail_with_advice(const Call *call, const char *name, const char *requirement,
+                                const char *advice);
+
 Value argument(const Call *call, const char *name);
 bool is_given(const Call *call, const char *name); // whether it is anything but `none`
 

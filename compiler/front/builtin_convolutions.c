@@ -1,6 +1,7 @@
 // Convolutions: plain, transposed, and with each row's own filters.
 #include <assert.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "front/batch.h"
 #include "front/builtins.h"
@@ -48,9 +49,9 @@ static int64_t reach_of(Shape filters, const ConvGeometry *geometry, int axis) {
 
 static Node *convolve(const Call *call, Node *x, Node *filters, int64_t channels, ConvGeometry geometry) {
   bool is_same = argument(call, "pad").kind == VALUE_STRING;
-  if (is_same)
-    choice_argument(call, "pad", (const char *[]){"same", NULL});
-  else
+  if (is_same && strcmp(argument(call, "pad").string, "same") != 0)
+    fail_argument(call, "pad", "\"same\" or a number of cells, which is 0 for no padding");
+  if (!is_same)
     read_spacing(call, "pad", x, 0, geometry.pad);
   Shape shape = shape_with(x->shape, 1, channels);
   for (int axis = 0; axis < shape.rank - 2; axis++) {

@@ -25,7 +25,11 @@ static Value apply_affine(Graph *graph, Node *x, int axis, Affine affine) {
 }
 
 static double eps_argument(const Call *call) {
-  return real_argument(call, "eps", 0, INFINITY);
+  double eps = real_argument(call, "eps", 0, INFINITY);
+  if (argument(call, "eps").kind == VALUE_INT && eps > 1)
+    warn_once(call->tracer, call->span,
+              arena_printf(call->arena, "%s: this sets `eps` to %.0f" OWN_WIDTH_ADVICE, call->name, eps));
+  return eps;
 }
 
 static Node *channels_argument(const Call *call) {

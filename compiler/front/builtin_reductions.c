@@ -29,6 +29,10 @@ static Node *reduce(Graph *graph, Op op, Node *x, Axes axes) {
 static Value run_reduction(const Call *call) {
   Op op = call->builtin->op;
   Node *x = op == OP_MEAN ? float_argument(call, "x") : summable_argument(call);
+  Value axis = argument(call, "axis");
+  if ((op == OP_MAX || op == OP_MIN) && (axis.kind == VALUE_TENSOR || axis.kind == VALUE_FLOAT))
+    fail_with_advice(call, "axis", "given in integers",
+                     arena_printf(call->arena, ": to compare two values, write %simum(a, b)", call->name));
   Axes axes = is_given(call, "axis") ? axes_argument(call, "axis", x) : ALL_AXES(x->shape.rank);
   if (axes)
     x = reduce(call->graph, op, x, axes);

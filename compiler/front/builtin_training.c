@@ -42,14 +42,26 @@ static Value run_random_crop(const Call *call) {
   return tensor_value(x);
 }
 
+static const char *advice_on_labels(const Call *call, Value labels) {
+  Value logits = argument(call, "logits");
+  if (type_of(labels) == TYPE_FLOAT)
+    return type_of(logits) != TYPE_FLOAT ? ": the logits come first, and then the labels" : "";
+  if (shape_of(labels).rank + 1 < shape_of(logits).rank)
+    return ": for one label a row, `flatten` or pool before the last layer";
+  bool fits_channels = shape_equal(shape_of(labels), shape_without(shape_of(logits), AXIS(1)));
+  return fits_channels ? ": for classes on axis 1, add `axis=1`" : "";
+}
+
 static Value run_cross_entropy(const Call *call) {
   Node *logits = float_argument(call, "logits");
   int axis = axis_argument(call, "axis", logits);
   Shape shape = shape_without(logits->shape, AXIS(axis));
   Value given = numeric_argument(call, "labels");
   if (type_of(given) == TYPE_FLOAT || !shape_equal(shape_of(given), shape))
-    fail_argument(call, "labels", "class numbers, int%s for the logits %s", shape_text(call->arena, shape),
-                  describe_tensor(call, logits));
+    fail_with_advice(call, "labels",
+                     arena_printf(call->arena, "class numbers, int%s for the logits %s",
+                                  shape_text(call->arena, shape), describe_tensor(call, logits)),
+                     advice_on_labels(call, given));
   Node *labels = require_range(call->tracer, call->span, int_argument(call, "labels"), INT32_MIN,
                                logits->shape.dims[axis] - 1, "cross_entropy: a label");
   labels = build_reshape(call->graph, labels, shape_with(logits->shape, axis, 1));

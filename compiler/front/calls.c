@@ -85,9 +85,10 @@ static int formal_named(Tracer *tracer, const Match *match, const Argument *argu
     PUSH(tracer->arena, names, "name");
     PUSH(tracer->arena, names, "trainable");
   }
+  const char *advice = match->builtin ? advice_on_argument(argument->name) : NULL;
   fail_to_match(tracer, match, argument->span,
                 arena_printf(tracer->arena, "`%s` has no argument `%s`%s", definition->text, argument->name,
-                             suggestion(tracer->arena, argument->name, names)));
+                             advice ? advice : suggestion(tracer->arena, argument->name, names)));
 }
 
 static const char *pipe_advice(Arena *arena, const Match *match) {
@@ -95,6 +96,23 @@ static const char *pipe_advice(Arena *arena, const Match *match) {
     return "";
   return arena_printf(arena, "; the pipe already gives `%s`, so the arguments here follow it",
                       match->definition->names.items[0]->text);
+}
+
+static const char *advice_on_surplus(Arena *arena, const Match *match) {
+  const SyntaxList *formals = &match->definition->names;
+  const char *last = match->builtin ? formals->items[formals->count - 1]->text : "";
+  if (strcmp(last, "dims") == 0 || strcmp(last, "order") == 0)
+    return arena_printf(arena, "; `%s` is one list, in square brackets", last);
+  return pipe_advice(arena, match);
+}
+
+// `dense(8)` would make a layer in other frameworks, to be applied later.
+static const char *advice_on_missing(Tracer *tracer, const Match *match) {
+  bool lacks_tensor =
+      match->builtin && match->builtin->is_layer && is_number(pending(tracer, match->matched)->value);
+  return lacks_tensor
+             ? ": a layer is applied where it is written, so its tensor comes first, or through a pipe"
+             : "";
 }
 
 static void match_argument(Tracer *tracer, Match *match, int position) {
@@ -107,7 +125,7 @@ static void match_argument(Tracer *tracer, Match *match, int position) {
   if (formal >= definition->names.count)
     fail_to_match(tracer, match, argument->span,
                   arena_printf(arena, "too many arguments: `%s` takes %d%s", definition->text,
-                               definition->names.count, pipe_advice(arena, match)));
+                               definition->names.count, advice_on_surplus(arena, match)));
   Argument *slot = pending(tracer, match->matched + formal);
   if (!has_failed(slot->value))
     fail_to_match(tracer, match, argument->span,
@@ -128,9 +146,9 @@ static void match_arguments(Tracer *tracer, Match *match) {
     match_argument(tracer, match, position);
   EACH (formal, definition->names)
     if (!formal->value && has_failed(pending(tracer, match->matched + formal_at)->value))
-      fail_to_match(
-          tracer, match, match->call->span,
-          arena_printf(tracer->arena, "`%s` needs its argument `%s`", definition->text, formal->text));
+      fail_to_match(tracer, match, match->call->span,
+                    arena_printf(tracer->arena, "`%s` needs its argument `%s`%s", definition->text,
+                                 formal->text, advice_on_missing(tracer, match)));
 }
 
 static Place *place_for(Tracer *tracer, const Match *match) {

@@ -7,6 +7,30 @@
 #include "front/indexing.h"
 #include "front/operators.h"
 
+// The statement of the running block or net that binds this name further down, or NULL.
+static const Syntax *later_binding(const Tracer *tracer, const Syntax *name) {
+  const Syntax *owner = tracer->place->parent->code;
+  for (int at = 0; tracer->is_in_net && at < owner->items.count; at++) {
+    const Syntax *statement = owner->items.items[at];
+    if (statement->span.begin > name->span.begin && binds_its_name(statement) &&
+        strcmp(statement->text, name->text) == 0)
+      return statement;
+  }
+  return NULL;
+}
+
+static const char *advice_on_unknown(Tracer *tracer, const char *name, bool for_call) {
+  if (for_call && advice_on_operation(name))
+    return advice_on_operation(name);
+  Words names = scope_visible_names(&tracer->scope, for_call);
+  const char *const literals[] = {"true", "false", "none"};
+  for (int at = 0; !for_call && at < COUNT_OF(literals); at++)
+    PUSH(tracer->arena, names, literals[at]);
+  const char *nearest = suggestion(tracer->arena, name, names);
+  return !*nearest && strcmp(name, "batch") == 0 ? ": define it above the net, as in `const batch = 64`"
+                                                 : nearest;
+}
+
 static _Noreturn void fail_on_unknown(Tracer *tracer, const Syntax *syntax, bool for_call) {
   const char *name = syntax->text;
   EACH (definition, tracer->definitions)
@@ -15,12 +39,18 @@ static _Noreturn void fail_on_unknown(Tracer *tracer, const Syntax *syntax, bool
           tracer, syntax->span,
           arena_printf(tracer->arena, "`%s` is not defined yet: a constant sees only what is above it", name),
           definition->span, "it is defined here");
+  const Syntax *later = for_call ? NULL : later_binding(tracer, syntax);
+  if (later)
+    fail_with_note(
+        tracer, syntax->span,
+        arena_printf(tracer->arena, "`%s` is not bound yet: statements run from the top down", name),
+        later->span, "it is bound here");
   if (scope_caller_has(&tracer->scope, name))
     fail(tracer, syntax->span, "a block does not see its caller's `%s`: pass it as an argument", name);
   if (!for_call && (strcmp(name, "step") == 0 || strcmp(name, "steps") == 0))
     fail(tracer, syntax->span, "`%s` is known only in an optimizer's `lr`", name);
   fail(tracer, syntax->span, "unknown %s `%s`%s", for_call ? "operation" : "name", name,
-       suggestion(tracer->arena, name, scope_visible_names(&tracer->scope, for_call)));
+       advice_on_unknown(tracer, name, for_call));
 }
 
 Value look_up(Tracer *tracer, const Syntax *name, bool for_call) {

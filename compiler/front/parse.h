@@ -25,6 +25,7 @@ typedef struct {
   int line;
   Span scanned;
   Token previous, current, ahead;
+  Token opening;        // the first of the current statement or item
   int item;             // the keyword that began the file's current item
   bool is_holding;      // whether `current` is the end of a statement, behind which `ahead` waits
   LIST(Token) brackets; // those that are open before `current`
@@ -38,7 +39,12 @@ const char *parse_string(Parser *parser, Span span);
 
 void parse_error(Parser *parser, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 
-// Explains why the current token does not fit. Tokens have the names that the grammar gives them.
-void report_unexpected(Parser *parser, const char *found, const char *const *expected, int count);
+// Why the current token does not fit. Tokens have the names that the grammar gives them.
+typedef struct {
+  const char *found, *const *expected;
+  int count;
+} Mismatch;
+
+void report_unexpected(Parser *parser, const Mismatch *mismatch);
 
 #endif

@@ -56,6 +56,11 @@ static Shape declared_shape(Tracer *tracer, const Syntax *type) {
   Shape shape = {.rank = type->items.count};
   EACH (item, type->items) {
     Value size = evaluate(tracer, item);
+    if (size.kind == VALUE_NONE || (size.kind == VALUE_INT && size.integer == -1))
+      fail(tracer, item->span,
+           "a size is a positive integer, not %s: every size is fixed, and the constant `batch` stands for "
+           "the rows",
+           describe(tracer->arena, size));
     if (size.kind != VALUE_INT || size.integer < 1)
       fail(tracer, item->span, "a size is a positive integer, not %s%s", describe(tracer->arena, size),
            integer_advice(size));
@@ -165,11 +170,6 @@ static Value run_statement(Tracer *tracer, const Syntax *statement) {
   default: return run_return(tracer, statement);
   }
   return NONE_VALUE;
-}
-
-static bool binds_its_name(const Syntax *statement) {
-  return statement->kind == SYNTAX_BIND || statement->kind == SYNTAX_INPUT ||
-         statement->kind == SYNTAX_PARAM || statement->kind == SYNTAX_OUTPUT;
 }
 
 // What uses the names of a failed statement then fails without a message of its own.

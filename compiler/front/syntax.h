@@ -74,4 +74,9 @@ const char *span_text(Arena *arena, Span span);
 Span span_join(Span first, Span last);
 Span span_end(Span span); // the empty span that follows it
 
+static inline bool binds_its_name(const Syntax *statement) {
+  return statement->kind == SYNTAX_BIND || statement->kind == SYNTAX_INPUT ||
+         statement->kind == SYNTAX_PARAM || statement->kind == SYNTAX_OUTPUT;
+}
+
 #endif

@@ -6,6 +6,14 @@ static const char *place_in_text(Span span) {
   return span.source ? span.source->text + span.begin : NULL;
 }
 
+static bool is_new_place(Tracer *tracer, Map *places, Span span) {
+  const char *key = place_in_text(span);
+  void **slot = map_slot(tracer->arena, places, (const void *)&key, sizeof key);
+  bool is_new = !*slot;
+  *slot = tracer;
+  return is_new;
+}
+
 // A recursion takes one note, and the middle of a long chain none.
 static void note_calls(Tracer *tracer) {
   enum { SHOWN_AT_EACH_END = 5 };
@@ -30,15 +38,12 @@ _Noreturn void fail_with_note(Tracer *tracer, Span span, const char *message, Sp
   tracer->cause = arena_copy(tracer->arena, &span, sizeof span);
   if (tracer->twin_batch)
     longjmp(*tracer->on_failure, 1);
-  const char *key = place_in_text(span);
-  void **blamed = map_slot(tracer->arena, &tracer->blamed, (const void *)&key, sizeof key);
-  if (!*blamed) {
+  if (is_new_place(tracer, &tracer->blamed, span)) {
     report_error(tracer->diagnostics, span, "%s", message);
     if (note)
       report_note(tracer->diagnostics, other, "%s", note);
     note_calls(tracer);
   }
-  *blamed = tracer;
   longjmp(++tracer->failure_count < MAX_ERRORS ? *tracer->on_failure : *tracer->on_abort, 1);
 }
 
@@ -48,6 +53,11 @@ _Noreturn void fail(Tracer *tracer, Span span, const char *format, ...) {
   const char *message = arena_vprintf(tracer->arena, format, arguments);
   va_end(arguments);
   fail_with_note(tracer, span, message, span, NULL);
+}
+
+void warn_once(Tracer *tracer, Span span, const char *message) {
+  if (!tracer->training && is_new_place(tracer, &tracer->warned, span))
+    report_warning(tracer->diagnostics, span, message);
 }
 
 Value unless_failed(Tracer *tracer, Value value) {

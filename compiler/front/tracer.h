@@ -45,8 +45,8 @@ typedef struct Tracer {
   Map identities, weights_by_owner;
 
   jmp_buf *on_failure, *on_abort;
-  Map blamed;        // the places that already have an error
-  const Span *cause; // of the failure that is under way
+  Map blamed, warned; // the places that already have an error, or a warning
+  const Span *cause;  // of the failure that is under way
   int failure_count, nesting;
   int64_t calls, turns, work;
   uintptr_t stack_limit; // the lowest address that nesting may reach
@@ -60,6 +60,9 @@ _Noreturn void fail_with_note(Tracer *tracer, Span span, const char *message, Sp
 
 // Returns the value. Where it is a failed one, whose error has been reported, abandons the statement.
 Value unless_failed(Tracer *tracer, Value value);
+
+// Reports what is valid but hardly meant, once for each place.
+void warn_once(Tracer *tracer, Span span, const char *message);
 
 // Reports a limit that has been passed, and abandons the trace.
 _Noreturn void abort_trace(Tracer *tracer, Span span, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -63,6 +63,8 @@ Node *main_weight(const Call *call, Shape shape, Start start) {
 
 Node *add_bias(const Call *call, Node *y, int axis, Start start) {
   bool is_own = argument(call, "bias").kind != VALUE_TENSOR;
+  if (argument(call, "bias").kind == VALUE_INT && argument(call, "bias").integer > 1)
+    fail_with_advice(call, "bias", "true or false", OWN_WIDTH_ADVICE);
   if (is_own && !bool_argument(call, "bias"))
     return y;
   Shape shape = SHAPE(y->shape.dims[axis]);

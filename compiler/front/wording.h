@@ -15,4 +15,10 @@ const char *counted(Arena *arena, int64_t count, const char *one, const char *se
 // "; did you mean `NAME`?" for a candidate that is spelt nearly alike or is our word for PyTorch's; or "".
 const char *suggestion(Arena *arena, const char *word, Words candidates);
 
+// How to do what an operation or an argument of other frameworks does, where we have no such word; or NULL.
+const char *advice_on_operation(const char *word);
+const char *advice_on_argument(const char *word);
+
+#define OWN_WIDTH_ADVICE ": a layer finds the width of its input by itself"
+
 #endif

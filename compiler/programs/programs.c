@@ -98,13 +98,6 @@ static void draft_evaluate(const Inference *inference) {
   finish_inference_draft(&draft);
 }
 
-static void report_irreversible(Diagnostics *diagnostics, const Node *node, Span loss) {
-  report_error(diagnostics, node->origin.span,
-               "the gradient of a recurrent layer or of attention cannot be reversed again");
-  report_note(diagnostics, loss,
-              "this loss depends on a grad() that passes through it; stop_grad() would cut that");
-}
-
 Net *build_programs(Arena *arena, Diagnostics *diagnostics, const FrontOptions *options,
                     const Target *target) {
   Traces traces = {0};
@@ -118,8 +111,6 @@ Net *build_programs(Arena *arena, Diagnostics *diagnostics, const FrontOptions *
   if (options->with_training && (traces.inference.loss.values || traces.inference.metrics.count > 0))
     draft_evaluate(&inference);
   arena_destroy(scratch);
-  const Node *stuck = traces.training.graph ? build_training(traces.net, &traces.training, target) : NULL;
-  if (stuck)
-    report_irreversible(diagnostics, stuck, traces.training.loss.span);
-  return stuck ? NULL : traces.net;
+  bool is_built = !traces.training.graph || build_training(diagnostics, traces.net, &traces.training, target);
+  return is_built ? traces.net : NULL;
 }

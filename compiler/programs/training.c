@@ -162,15 +162,37 @@ static void draft_step(const Backward *pass) {
   finish_draft(&draft);
 }
 
-const Node *build_training(Net *net, const Trace *trace, const Target *target) {
+static void report_irreversible(Diagnostics *diagnostics, const Node *node, Span loss) {
+  report_error(diagnostics, node->origin.span,
+               "the gradient of a recurrent layer or of attention cannot be reversed again");
+  report_note(diagnostics, loss,
+              "this loss depends on a grad() that passes through it; stop_grad() would cut that");
+}
+
+static void warn_if_idle(Diagnostics *diagnostics, const Backward *pass) {
+  EACH (each, pass->gradients)
+    if (each.gradient)
+      return;
+  report_warning(diagnostics, pass->trace->loss.span,
+                 pass->gradients.count
+                     ? "training will change nothing: no gradient leads from this loss to a weight, as none "
+                       "passes through `argmax`, a comparison, `int` or `stop_grad`"
+                     : "training will change nothing: the net has no weight to train");
+}
+
+bool build_training(Diagnostics *diagnostics, Net *net, const Trace *trace, const Target *target) {
   Backward pass = {.net = net, .trace = trace, .graph = trace->graph, .target = target};
   pass.scales_loss = target_is_narrow(target) && target->precision == PRECISION_F16;
   pass.forward = build_forward(net, trace, target);
   const Node *stuck = reverse_loss(&pass);
-  if (stuck)
-    return stuck;
+  if (stuck) {
+    report_irreversible(diagnostics, stuck, trace->loss.span);
+    return false;
+  }
   draft_gradients(&pass);
-  if (trace->optimizer.kind != OPTIMIZER_NONE)
+  if (trace->optimizer.kind != OPTIMIZER_NONE) {
+    warn_if_idle(diagnostics, &pass);
     draft_step(&pass);
-  return NULL;
+  }
+  return true;
 }

@@ -3,9 +3,10 @@
 #define PROGRAMS_TRAINING_H
 
 #include "graph/trace.h"
+#include "support/diagnostics.h"
 #include "support/target.h"
 
-// Returns NULL, or else a node on the way to the loss whose op has no gradient.
-const Node *build_training(Net *net, const Trace *trace, const Target *target);
+// Adds the gradients' program and, with an optimizer, the step's. Returns false after reporting an error.
+bool build_training(Diagnostics *diagnostics, Net *net, const Trace *trace, const Target *target);
 
 #endif

@@ -74,6 +74,10 @@ void report_error(Diagnostics *diagnostics, Span span, const char *format, ...) 
   va_end(arguments);
 }
 
+void report_warning(Diagnostics *diagnostics, Span span, const char *message) {
+  write_report(&diagnostics->text, span, "warning", message);
+}
+
 void report_note(Diagnostics *diagnostics, Span span, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);

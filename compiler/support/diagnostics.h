@@ -1,4 +1,5 @@
-// Collects errors and notes, each with its place, its line of source and a caret. The caller prints them.
+// Collects errors, warnings and notes, each with its place, its line of source and a caret. The caller prints
+// them.
 #ifndef SUPPORT_DIAGNOSTICS_H
 #define SUPPORT_DIAGNOSTICS_H
 
@@ -16,6 +17,8 @@ Diagnostics *diagnostics_create(Arena *arena);
 void report_error(Diagnostics *diagnostics, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 void vreport_error(Diagnostics *diagnostics, Span span, const char *format, va_list arguments)
     PRINTF_LIKE(3, 0);
+
+void report_warning(Diagnostics *diagnostics, Span span, const char *message);
 
 // Adds to the last error.
 void report_note(Diagnostics *diagnostics, Span span, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -35,6 +35,48 @@ TEST(front_errors, slips_of_syntax_get_advice) {
   expect_faults(faults, COUNT_OF(faults));
 }
 
+TEST(front_errors, a_misshapen_statement_is_shown_its_form) {
+  static const Fault faults[] = {
+      {"loss = mse(x, 0)", "the form is `loss value`"},
+      {"loss x; optimizer adam", "the form is `optimizer adam(lr=1e-3)`"},
+      {"output x", "the form is `output name = value`"},
+      {"input z: float(3)", "the form is `input name: float[sizes]`"},
+      {"param w: float[3]", "= first`"},
+      {"let y = x", "the form is `name = value`"},
+      {"if training { y = x }", "`if` gives a value"},
+      {"y = x if training else -x", "`if condition then a else b`"},
+      {"x += 1", "a name is bound once"},
+      {"y, (h, c) = lstm(steps, 3)", "without brackets"},
+      {"y = maxpool(image, (2, 2))", "in square brackets"},
+      {"y = x[..., 0]", "write `:` for a whole axis"},
+  };
+  expect_faults(faults, COUNT_OF(faults));
+  expect_error("def f(x):", 1, "the form is `block name(");
+  expect_error("batch = 4", 1, "`const name = value`");
+}
+
+TEST(front_errors, habits_of_other_frameworks_get_advice) {
+  static const Fault faults[] = {
+      {"y = dense(x, 3, bias=False)", "did you mean `false`?"},
+      {"y = x |> for i in range(3) { relu }", "written `0..n`"},
+      {"y = squeeze(x, 1)", "index the axis away"},
+      {"y = dense(x, 3, activation=relu)", "as the next stage"},
+      {"y = x |> dense(3, 8)", "finds the width of its input"},
+      {"layer = dense(8)", "its tensor comes first"},
+      {"y = reshape(x, 3, 2)", "`dims` is one list"},
+      {"y = max(x, -x)", "write maximum(a, b)"},
+      {"y = conv(image, 2, 3, pad=\"valid\")", "0 for no padding"},
+      {"loss cross_entropy(ids, x)", "the logits come first"},
+      {"loss cross_entropy(image, ids)", "`flatten` or pool"},
+      {"loss cross_entropy(image, int(image[:, 0]))", "add `axis=1`"},
+      {"input z: float[-1, 3]", "every size is fixed"},
+      {"input z: float[batch, 3]", "`const batch = 64`"},
+      {"y = later; later = x", "`later` is not bound yet"},
+      {"y = image |> batchnorm(4)", "warning: batchnorm: this sets `eps` to 4"},
+  };
+  expect_faults(faults, COUNT_OF(faults));
+}
+
 TEST(front_errors, names_and_arguments_get_the_nearest_match) {
   static const Fault faults[] = {
       {"y = relu(imgae)", "unknown name `imgae`; did you mean `image`?"},

@@ -69,6 +69,13 @@ TEST(programs, a_recurrence_is_not_reversed_twice) {
   CU_ASSERT(holds_text(errors, "sample.net:4:") && holds_text(errors, "cannot be reversed again"));
 }
 
+TEST(programs, training_that_changes_nothing_gets_a_warning) {
+  build("loss argmax(dense(x, 2)) == 1; optimizer sgd(1)");
+  CU_ASSERT(holds_text(errors, "sample.net:4:1: warning: training will change nothing: no gradient"));
+  build("loss dense(x, 2); optimizer sgd(1)");
+  CU_ASSERT_STRING_EQUAL(errors, "");
+}
+
 static const char *short_batch_refusal(const char *expression) {
   return build(arena_printf(test_arena, "output y = %s", expression))->programs[NETC_PREDICT].mixes_rows;
 }
