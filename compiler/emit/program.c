@@ -71,19 +71,27 @@ static void add_tensors(Host *host, Writer *list, const Access *accesses, int co
   }
 }
 
-// The last argument of a call in its form of cpu/fused.h.
-static const char *fusion_argument(Host *host, const Step *step) {
-  need_header(host->functions, "cpu/fused.h");
-  if (!step->epilogue)
-    return "(netc_fusion){.packed = true}";
+static const char *epilogue_field(Host *host, const Step *step) {
   Writer buffers = {.arena = host->arena};
   BufferList parameters = kernel_parameters(host->arena, step->epilogue);
   EACH (buffer, parameters)
     write_text(&buffers, "%s%s%s", buffer_at ? ", " : "", buffer->region == REGION_NUMBER ? "(void *)" : "",
                pointer_to(host, buffer));
-  return arena_printf(host->arena, "(netc_fusion){%s.epilogue = {%s, (const void *[]){%s}}}",
-                      step->call->node->attr.packed ? ".packed = true, " : "",
+  return arena_printf(host->arena, ".epilogue = {%s, (const void *[]){%s}}",
                       epilogue_function(host->functions, step, &host->names), written(&buffers));
+}
+
+// The fields of a call's netc_fusion, or NULL where it needs no form of cpu/fused.h.
+static const char *fusion_fields(Host *host, const Step *step) {
+  const Attributes *attr = &step->call->node->attr;
+  Writer fields = {.arena = host->arena};
+  if (attr->packed)
+    write_text(&fields, ", .packed = true");
+  if (step->epilogue)
+    write_text(&fields, ", %s", epilogue_field(host, step));
+  if (attr->conv.joined && node_is_conv(step->call->node))
+    write_text(&fields, ", .joined = %" PRId64, attr->conv.joined);
+  return fields.length ? written(&fields) + 2 : NULL;
 }
 
 static void write_call(Host *host, const Step *step) {
@@ -97,9 +105,11 @@ static void write_call(Host *host, const Step *step) {
                             : written(&list);
   const char *workspace = step->workspace ? pointer_to(host, step->workspace) : "NULL";
   const char *descriptor = call_descriptor(host->functions, step);
-  if (step->epilogue || call->node->attr.packed) {
-    write_statement(host->out, "netc_fused_%s(run, &%s, %s, %s, %s);", op_table[call->node->op].name,
-                    descriptor, tensors, workspace, fusion_argument(host, step));
+  const char *fusion = fusion_fields(host, step);
+  if (fusion) {
+    need_header(host->functions, "cpu/fused.h");
+    write_statement(host->out, "netc_fused_%s(run, &%s, %s, %s, (netc_fusion){%s});",
+                    op_table[call->node->op].name, descriptor, tensors, workspace, fusion);
     return;
   }
   write_statement(host->out, "%s(run, &%s, %s, %s);",

@@ -44,6 +44,7 @@ typedef struct {
   int64_t stride[MAX_SPATIAL], pad[MAX_SPATIAL], dilation[MAX_SPATIAL];
   int64_t groups;
   int64_t per_row; // 1 where each row has its own filters: they are then [N * F, C, ...]
+  int64_t joined;  // on cpu, where not 0, each group stands for this many, with zeros between their filters
 } ConvGeometry;
 
 // What an op needs besides its operands; ops.h says which. Unused fields are zero. Nodes are compared by

@@ -56,7 +56,7 @@ static void clear_pixels(const void *context, netc_range pixels, netc_range chan
 }
 
 static void convolve_phases(netc_run *run, const netc_convolution *conv, const netc_real *dy,
-                            const netc_real *w, netc_real *dx) {
+                            const netc_real *w, netc_real *dx, int64_t joined) {
   int64_t phases[3];
   for (int axis = 0; axis < 3; axis++)
     phases[axis] = netc_lesser(conv->stride[axis], conv->in[axis]);
@@ -67,7 +67,7 @@ static void convolve_phases(netc_run *run, const netc_convolution *conv, const n
     netc_finish_all(run, (netc_epilogue){clear_pixels, &(Image){dx, conv->channels}},
                     conv->rows * netc_volume(conv->in), conv->channels);
   for (int64_t phase = 0; phase < netc_volume(phases); phase++) {
-    netc_windows windows = {.x = dy, .w = w, .y = dx};
+    netc_windows windows = {.x = dy, .w = w, .y = dx, .fusion.joined = joined};
     if (describe_phase(&windows, conv, netc_pixel_at(phases, phase)))
       netc_convolve_windows(run, &windows);
   }
@@ -76,7 +76,7 @@ static void convolve_phases(netc_run *run, const netc_convolution *conv, const n
 void netc_fused_conv_grad_data(netc_run *run, const netc_convolution *conv, const netc_real *dy,
                                const netc_real *w, netc_real *dx, void *workspace, netc_fusion fusion) {
   if (netc_volume(conv->stride) > 1) {
-    convolve_phases(run, conv, dy, w, dx);
+    convolve_phases(run, conv, dy, w, dx, fusion.joined);
     netc_finish_all(run, fusion.epilogue, conv->rows * netc_volume(conv->in), conv->channels);
     return;
   }

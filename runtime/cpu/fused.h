@@ -21,6 +21,7 @@ static inline void netc_finish(netc_epilogue epilogue, netc_range rows, netc_ran
 typedef struct {
   bool packed; // whether the second operand comes from netc_pack_matmul or netc_pack_conv
   netc_epilogue epilogue;
+  int64_t joined; // where not 0, each group of a convolution stands for this many, with zeros between them
 } netc_fusion;
 
 // workspace.h has the sizes of the results. They need no workspace.

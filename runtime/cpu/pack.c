@@ -27,18 +27,22 @@ NETC_INLINE void transpose_square(netc_real *to, int64_t width, const netc_real 
       netc_put_vector(to + k * width, square[k]);
 }
 
-static void pack_columns(netc_real *packed, int64_t depth, int64_t columns, netc_range rows, netc_matrix b) {
-  for (int64_t column = 0; column < columns; column += NETC_LANES) {
-    netc_real *to = packed + netc_packed_index(depth, columns, rows.first, column);
+void netc_pack_transposed(netc_real *packed, int64_t depth, int64_t columns, netc_range rows, netc_range part,
+                          netc_matrix b) {
+  for (int64_t column = 0; column < part.count; column += NETC_LANES) {
+    netc_real *to = packed + netc_packed_index(depth, columns, rows.first, part.first + column);
     const netc_real *from = b.start + column * b.column;
-    int64_t width = netc_panel_width(columns, column), k = 0;
-    for (; columns - column >= NETC_LANES && rows.count - k >= NETC_LANES; k += NETC_LANES)
+    int64_t width = netc_panel_width(columns, part.first + column), k = 0;
+    for (; part.count - column >= NETC_LANES && rows.count - k >= NETC_LANES; k += NETC_LANES)
       transpose_square(to + k * width, width, from + k, b.column, NETC_LANES, NETC_LANES);
     for (; k < rows.count; k += NETC_LANES)
-      transpose_square(to + k * width, width, from + k, b.column, rows.count - k, columns - column);
+      transpose_square(to + k * width, width, from + k, b.column, rows.count - k, part.count - column);
   }
 }
 
 void netc_pack(netc_real *packed, int64_t depth, int64_t columns, netc_range rows, netc_matrix b) {
-  (b.column == 1 ? pack_rows : pack_columns)(packed, depth, columns, rows, b);
+  if (b.column == 1)
+    pack_rows(packed, depth, columns, rows, b);
+  else
+    netc_pack_transposed(packed, depth, columns, rows, (netc_range){0, columns}, b);
 }

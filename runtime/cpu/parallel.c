@@ -1,7 +1,12 @@
 #include "parallel.h"
 
 #ifdef _OPENMP
+#include "counts.h"
+
 #include <omp.h>
+#include <sched.h>
+
+enum { SPINS = 1 << 14 }; // after which a thread that waits lets others have its core
 
 typedef struct {
   _Alignas(64) int64_t next; // in a cache line of its own
@@ -27,6 +32,35 @@ static void share_tasks(const netc_run *run, int threads, int64_t count, netc_ta
     }
   }
 }
+
+typedef struct {
+  _Alignas(64) int64_t rounds;
+} Progress;
+
+static void await_round(const Progress *progress, int64_t round) {
+  for (int64_t spin = 0; __atomic_load_n(&progress->rounds, __ATOMIC_ACQUIRE) <= round; spin++)
+    if (spin > SPINS)
+      sched_yield();
+}
+
+static void share_rounds(int threads, int64_t rounds, int64_t count, netc_round_task *task,
+                         const void *context) {
+  Progress progress[NETC_MAX_THREADS];
+  for (int thread = 0; thread < threads; thread++)
+    progress[thread].rounds = 0;
+#pragma omp parallel num_threads(threads)
+  {
+    int own = omp_get_thread_num(), busy = (int)netc_lesser(omp_get_num_threads(), count);
+    netc_range tasks = netc_share(count, 1, own, busy);
+    for (int64_t round = 0; own < busy && round < rounds; round++) {
+      for (int64_t index = tasks.first; index < netc_end(tasks); index++)
+        task(context, index, round);
+      __atomic_store_n(&progress[own].rounds, round + 1, __ATOMIC_RELEASE);
+      for (int thread = 0; thread < busy; thread++)
+        await_round(&progress[thread], round);
+    }
+  }
+}
 #endif
 
 void netc_parallel(const netc_run *run, int threads, int64_t count, netc_task *task, const void *context) {
@@ -38,4 +72,17 @@ void netc_parallel(const netc_run *run, int threads, int64_t count, netc_task *t
   }
   for (int64_t index = 0; index < count; index++)
     task(context, index, (netc_real *)run->scratch);
+}
+
+void netc_parallel_rounds(int threads, int64_t rounds, int64_t count, netc_round_task *task,
+                          const void *context) {
+  if (threads > 1 && count > 1) {
+#ifdef _OPENMP
+    share_rounds(threads, rounds, count, task, context);
+    return;
+#endif
+  }
+  for (int64_t round = 0; round < rounds; round++)
+    for (int64_t index = 0; index < count; index++)
+      task(context, index, round);
 }

@@ -25,4 +25,11 @@ static inline bool netc_loads_are_uneven(int64_t tasks, int threads) {
 // rows from one kernel to the next, and then helps the others.
 void netc_parallel(const netc_run *run, int threads, int64_t count, netc_task *task, const void *context);
 
+typedef void netc_round_task(const void *context, int64_t index, int64_t round);
+
+// Runs all the tasks in each round, once those of the last are done. A task stays on its thread, and the wait
+// costs less than starting the threads again.
+void netc_parallel_rounds(int threads, int64_t rounds, int64_t count, netc_round_task *task,
+                          const void *context);
+
 #endif

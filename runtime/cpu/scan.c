@@ -2,7 +2,7 @@
 #include "../core/cells.h"
 #include "scan_walk.h"
 
-#include <string.h>
+enum { PRODUCTS = 4 * NETC_PANEL }; // the most of a patch's row
 
 typedef struct {
   netc_walk walk;
@@ -18,45 +18,42 @@ typedef struct {
   netc_units of_inputs[4], of_products[4];
 } Biases;
 
-// The weights lie in the order of their use: for each panel of units, gate after gate.
-static netc_real *packed_panel(const netc_walk *walk, int64_t direction, netc_range units, int64_t gate) {
-  int64_t hidden = walk->of->hidden;
-  return netc_packed_weights(walk, direction) + NETC_GATES(walk->of->cell) * units.first * hidden +
-         gate * netc_packed_size(hidden, units.count);
+// A panel of units has a packed matrix of its own, with the gates side by side, each in whole vectors.
+static netc_real *packed_panel(const netc_walk *walk, int64_t direction, netc_range units) {
+  return netc_packed_weights(walk, direction) + NETC_GATES(walk->of->cell) * units.first * walk->of->hidden;
 }
 
 static void pack(const netc_walk *walk, int64_t direction, netc_range units) {
-  int64_t gates = NETC_GATES(walk->of->cell), hidden = walk->of->hidden;
+  int64_t gates = NETC_GATES(walk->of->cell), hidden = walk->of->hidden, width = netc_width_of(units);
   for (int64_t gate = 0; gate < gates; gate++) {
     const netc_real *weights =
         ((const Scan *)walk)->tensors.weights + ((direction * gates + gate) * hidden + units.first) * hidden;
-    netc_pack(packed_panel(walk, direction, units, gate), hidden, units.count, (netc_range){0, hidden},
-              (netc_matrix){weights, 1, hidden});
+    netc_pack_transposed(packed_panel(walk, direction, units), hidden, gates * width, (netc_range){0, hidden},
+                         (netc_range){gate * width, units.count}, (netc_matrix){weights, 1, hidden});
   }
 }
 
-// Several gates go together only where the patch fills its panel.
-static void multiply(const netc_walk *walk, const netc_patch *patch, int64_t step, netc_range gates,
-                     netc_units products[][4]) {
+static void multiply(const netc_walk *walk, const netc_patch *patch, int64_t step,
+                     netc_real products[][PRODUCTS]) {
   const netc_scanning *of = walk->of;
   const netc_real *h = netc_operands_of(walk, patch->direction, patch->rows.first, step, 1);
   netc_multiply_block(&(netc_block){.a = {h, of->directions * of->hidden, 1},
-                                    .b = packed_panel(walk, patch->direction, patch->units, gates.first),
-                                    .c = products[0][gates.first].of,
-                                    .c_row = 4 * NETC_PANEL,
+                                    .b = packed_panel(walk, patch->direction, patch->units),
+                                    .c = products[0],
+                                    .c_row = PRODUCTS,
                                     .rows = patch->rows.count,
-                                    .columns = gates.count * patch->units.count,
+                                    .columns = NETC_GATES(of->cell) * netc_width_of(patch->units),
                                     .depth = of->hidden});
 }
 
-NETC_INLINE void advance_cells(netc_cell cell, Cells *restrict cells, const netc_units *restrict products,
-                               const Biases *restrict biases) {
+NETC_INLINE void advance_cells(netc_cell cell, int64_t width, Cells *restrict cells,
+                               const netc_real *restrict products, const Biases *restrict biases) {
   const int gates = NETC_GATES(cell), sum_count = NETC_SUMS(cell);
-  for (int64_t unit = 0; unit < NETC_PANEL; unit++) {
+  for (int64_t unit = 0; unit < width; unit++) {
     netc_gates from_x = {{0}}, from_h = {{0}};
     NETC_UNROLLED (int gate = 0; gate < gates; gate++) {
       from_x.of[gate] = cells->inputs[gate].of[unit] + biases->of_inputs[gate].of[unit];
-      from_h.of[gate] = products[gate].of[unit] + biases->of_products[gate].of[unit];
+      from_h.of[gate] = products[gate * width + unit] + biases->of_products[gate].of[unit];
     }
     netc_gates sums = netc_cell_sums(cell, from_x, from_h);
     netc_cell_state state = {cells->h.of[unit], cells->c.of[unit]};
@@ -69,7 +66,7 @@ NETC_INLINE void advance_cells(netc_cell cell, Cells *restrict cells, const netc
 }
 
 static void advance_row(const netc_walk *walk, const netc_patch *patch, int64_t row, int64_t step,
-                        const netc_units *products, const Biases *biases) {
+                        const netc_real *products, const Biases *biases) {
   const netc_scan_tensors *tensors = &((const Scan *)walk)->tensors;
   netc_cell cell = walk->of->cell;
   int64_t gates = NETC_GATES(cell), sums = NETC_SUMS(cell), hidden = walk->of->hidden;
@@ -86,7 +83,7 @@ static void advance_row(const netc_walk *walk, const netc_patch *patch, int64_t 
   netc_keep_units(tensors->memory, frame * hidden + first, cell == NETC_CELL_LSTM ? &cells.c : &cells.h,
                   count);
 
-  NETC_WITH_CELL(cell, advance_cells, &cells, products, biases);
+  NETC_WITH_CELL(cell, advance_cells, netc_width_of(patch->units), &cells, products, biases);
   netc_put_units(h, &cells.h, count);
   netc_put_units(c, &cells.c, count);
   netc_put_units(netc_operands_of(walk, patch->direction, row, step + 1, 1) + first, &cells.h, count);
@@ -106,22 +103,16 @@ static void prefetch_results(const netc_walk *walk, const netc_patch *patch, int
 static void take_step(const netc_walk *walk, const netc_patch *patch, int64_t step) {
   const netc_scan_tensors *tensors = &((const Scan *)walk)->tensors;
   int64_t gates = NETC_GATES(walk->of->cell);
-  netc_units products[NETC_PATCH_ROWS][4];
+  _Alignas(netc_vector) netc_real products[NETC_PATCH_ROWS][PRODUCTS];
   Biases biases;
-  if (patch->units.count < NETC_PANEL)
-    memset(products, 0, (size_t)patch->rows.count * sizeof *products);
   netc_prefetch_patch(walk, patch, step, tensors->inputs, gates);
   for (int64_t gate = 0; gate < gates; gate++) {
     int64_t first = (patch->direction * gates + gate) * walk->of->hidden + patch->units.first;
     netc_get_units(&biases.of_inputs[gate], tensors->bias_ih + first, patch->units.count);
     netc_get_units(&biases.of_products[gate], tensors->bias_hh + first, patch->units.count);
   }
-  int64_t together = patch->rows.count == 1 && patch->units.count == NETC_PANEL ? gates : 1;
-  for (int64_t gate = 0; gate < gates; gate += together) {
-    multiply(walk, patch, step, (netc_range){gate, together}, products);
-    if (gate == 0)
-      prefetch_results(walk, patch, step);
-  }
+  prefetch_results(walk, patch, step);
+  multiply(walk, patch, step, products);
   for (int64_t at = 0; at < patch->rows.count; at++)
     if (netc_takes(walk, patch->rows.first + at, step))
       advance_row(walk, patch, patch->rows.first + at, step, products[at], &biases);

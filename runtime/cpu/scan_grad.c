@@ -41,9 +41,9 @@ static void multiply(const netc_walk *walk, const netc_patch *patch, int64_t ste
   }
 }
 
-NETC_INLINE void retreat_cells(netc_cell cell, Cells *cells) {
+NETC_INLINE void retreat_cells(netc_cell cell, int64_t width, Cells *cells) {
   const int sum_count = NETC_SUMS(cell);
-  for (int64_t unit = 0; unit < NETC_PANEL; unit++) {
+  for (int64_t unit = 0; unit < width; unit++) {
     netc_gates sums = {{0}};
     NETC_UNROLLED (int sum = 0; sum < sum_count; sum++)
       sums.of[sum] = cells->sums[sum].of[unit];
@@ -72,7 +72,7 @@ static void retreat_row(const netc_walk *walk, const netc_patch *patch, int64_t 
   netc_get_units(&cells.dh, dh, count);
   netc_get_units(&cells.dc, dc, count);
 
-  NETC_WITH_CELL(cell, retreat_cells, &cells);
+  NETC_WITH_CELL(cell, retreat_cells, netc_width_of(patch->units), &cells);
   netc_put_units(dh, &cells.dh, count);
   netc_put_units(dc, &cells.dc, count);
   netc_real *operands = netc_operands_of(walk, patch->direction, row, step - 1, gates);

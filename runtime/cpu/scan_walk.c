@@ -8,18 +8,23 @@ enum {
   CACHE_LINE = 64,
   CACHED_BYTES = 1 << 20,
   ROWS_THAT_HIDE_READING = 24, // with this many, a product is not slowed by weights from afar
-  LEAST_ROWS = 2
+  READING_IN_ROWS = 3,         // reading them from the cache takes as long as multiplying this many
+  LEAST_ROWS = 2,
+  LEAST_SHARE = 150000 // of a step's multiplications, to pay for the meeting
 };
 
 typedef struct {
   const netc_walk *walk;
   int64_t row_shares, unit_shares;
-  netc_range turns;
+  int64_t panels; // of a unit share
 } Crew;
 
-static netc_range panel_of(netc_range units, int64_t panel) {
-  return (netc_range){units.first + panel * NETC_PANEL,
-                      netc_lesser(NETC_PANEL, units.count - panel * NETC_PANEL)};
+static netc_range panel_of(const Crew *crew, int64_t panel) {
+  return netc_share(crew->walk->of->hidden, NETC_LANES, panel, crew->unit_shares * crew->panels);
+}
+
+static int64_t count_turns(const netc_walk *walk) {
+  return walk->of->steps + walk->backward;
 }
 
 // Short rows at either end are left out.
@@ -35,45 +40,59 @@ static void step_rows(const netc_walk *walk, netc_patch patch, netc_range rows, 
   }
 }
 
-static void take_turns(const void *context, int64_t index, netc_real *scratch) {
-  (void)scratch;
+// The panels go by turns forwards and backwards, so that a turn starts with weights that are still in the
+// cache.
+static void take_turn(const void *context, int64_t index, int64_t turn) {
   const Crew *crew = context;
   const netc_scanning *of = crew->walk->of;
-  netc_range units = netc_share(of->hidden, NETC_PANEL, index % crew->unit_shares, crew->unit_shares);
   netc_range rows = netc_share(of->rows, 1, index / crew->unit_shares % crew->row_shares, crew->row_shares);
   netc_patch patch = {.direction = index / crew->unit_shares / crew->row_shares};
-  int64_t panels = netc_pieces(units.count, NETC_PANEL);
-  for (int64_t turn = crew->turns.first; turn < crew->turns.first + crew->turns.count; turn++)
-    for (int64_t panel = 0; panel < panels; panel++) {
-      patch.units = panel_of(units, panel);
+  for (int64_t panel = 0; panel < crew->panels; panel++) {
+    patch.units = panel_of(crew, index % crew->unit_shares * crew->panels +
+                                     (turn % 2 ? crew->panels - 1 - panel : panel));
+    if (patch.units.count)
       step_rows(crew->walk, patch, rows, crew->walk->backward ? of->steps - 1 - turn : turn);
-    }
+  }
+}
+
+static void take_all_turns(const void *context, int64_t index, netc_real *scratch) {
+  (void)scratch;
+  for (int64_t turn = 0; turn < count_turns(((const Crew *)context)->walk); turn++)
+    take_turn(context, index, turn);
 }
 
 static void pack_panel(const void *context, int64_t index, netc_real *scratch) {
   (void)scratch;
-  const netc_walk *walk = context;
-  int64_t panels = netc_pieces(walk->of->hidden, NETC_PANEL);
-  walk->pack(walk, index / panels, panel_of((netc_range){0, walk->of->hidden}, index % panels));
+  const Crew *crew = context;
+  int64_t panels = crew->unit_shares * crew->panels;
+  crew->walk->pack(crew->walk, index / panels, panel_of(crew, index % panels));
+}
+
+static Crew form_crew(const netc_walk *walk, int threads) {
+  const netc_scanning *of = walk->of;
+  int64_t weights = NETC_GATES(of->cell) * of->hidden * of->hidden,
+          shares = netc_pieces(threads, of->directions);
+  bool cached = weights * (int64_t)sizeof(netc_real) <= CACHED_BYTES;
+  int64_t row_shares =
+      netc_greater(1, netc_lesser(shares, of->rows / (cached ? LEAST_ROWS : ROWS_THAT_HIDE_READING)));
+  int64_t work = (of->rows / row_shares + READING_IN_ROWS) * weights;
+  int64_t most_shares = netc_lesser(netc_pieces(of->hidden, NETC_LANES), work / LEAST_SHARE);
+  int64_t unit_shares = netc_greater(1, netc_lesser(shares / row_shares, most_shares));
+  row_shares = netc_greater(row_shares, netc_lesser(shares / unit_shares, of->rows / LEAST_ROWS));
+  return (Crew){walk, row_shares, unit_shares, netc_pieces(of->hidden, unit_shares * NETC_PANEL)};
 }
 
 void netc_walk_steps(const netc_run *run, const netc_walk *walk) {
   const netc_scanning *of = walk->of;
-  int64_t weights = NETC_GATES(of->cell) * of->hidden * of->hidden, turns = of->steps + walk->backward;
-  int64_t panels = netc_pieces(of->hidden, NETC_PANEL), step_operations = 2 * of->rows * weights;
-  int threads = netc_threads_for(run, step_operations * of->directions * of->steps);
-  netc_parallel(run, threads, of->directions * panels, pack_panel, walk);
-
-  int64_t shares = netc_pieces(threads, of->directions);
-  bool cached = weights * (int64_t)sizeof(netc_real) <= CACHED_BYTES;
-  int64_t row_shares = of->rows / (cached ? LEAST_ROWS : ROWS_THAT_HIDE_READING);
-  Crew crew = {walk, netc_greater(1, netc_lesser(shares, row_shares)), 1, {0, turns}};
-  if (netc_threads_for(run, step_operations / crew.row_shares) > 1)
-    crew.unit_shares = netc_lesser(panels, shares / crew.row_shares);
+  int threads =
+      netc_threads_for(run, 2 * netc_scan_packed_size(of) * (of->rows + READING_IN_ROWS) * of->steps);
+  Crew crew = form_crew(walk, threads);
+  int64_t tasks = of->directions * crew.row_shares * crew.unit_shares;
+  netc_parallel(run, threads, of->directions * crew.unit_shares * crew.panels, pack_panel, &crew);
   if (crew.unit_shares > 1)
-    crew.turns.count = 1;
-  for (; crew.turns.first < turns; crew.turns.first += crew.turns.count)
-    netc_parallel(run, threads, of->directions * crew.row_shares * crew.unit_shares, take_turns, &crew);
+    netc_parallel_rounds(threads, count_turns(walk), tasks, take_turn, &crew);
+  else
+    netc_parallel(run, threads, tasks, take_all_turns, &crew);
 }
 
 void netc_copy_state(const netc_walk *walk, netc_real *to, const netc_real *from) {

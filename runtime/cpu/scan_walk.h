@@ -46,6 +46,11 @@ static inline bool netc_takes(const netc_walk *walk, int64_t row, int64_t step) 
   return step >= 0 && step < netc_length_of(walk, row);
 }
 
+// In whole vectors, in a form that shows it to the vectoriser.
+static inline int64_t netc_width_of(netc_range units) {
+  return (units.count + NETC_LANES - 1) & -NETC_LANES;
+}
+
 // Where a patch's units start in a row of [N, D, H].
 static inline int64_t netc_in_state(const netc_walk *walk, const netc_patch *patch, int64_t row) {
   return (row * walk->of->directions + patch->direction) * walk->of->hidden + patch->units.first;
@@ -82,7 +87,7 @@ static inline netc_real *netc_operands_of(const netc_walk *walk, int64_t directi
    : (cell) == NETC_CELL_TANH ? function(NETC_CELL_TANH, __VA_ARGS__)                                        \
                               : function(NETC_CELL_RELU, __VA_ARGS__))
 
-// A value for each unit of a patch's row. Loops go over all of these, so that they vectorise whole.
+// A value for each unit of a patch's row. Loops go over netc_width_of them.
 typedef union {
   netc_real of[NETC_PANEL];
   netc_vector vectors[NETC_TILE_VECTORS];

@@ -1,6 +1,6 @@
 #include "tile.h"
 
-enum { ROW_PANELS = 4 };
+enum { ROW_VECTORS = 4 * NETC_TILE_VECTORS };
 
 typedef netc_vector Sums[NETC_TILE_ROWS][NETC_TILE_VECTORS];
 
@@ -37,33 +37,38 @@ NETC_INLINE void multiply_panel(int rows, int vectors, const netc_tile *tile, in
   for (int64_t repeat = 0; repeat < tile->repeats; repeat++) {
     const int64_t c_offset = column + repeat * tile->c_repeat;
     const netc_real *b = panel;
-    Sums sums;
     NETC_UNROLLED (int row = 0; row < rows; row++)
-      NETC_UNROLLED (int vector = 0; vector < vectors; vector++) {
+      NETC_UNROLLED (int vector = 0; vector < vectors; vector++)
         __builtin_prefetch(tile->c[row] + c_offset + vector * NETC_LANES, 1);
-        sums[row][vector] = netc_splat(0);
-      }
-    int64_t run = 0;
-    do {
-      const netc_real *end = b + tile->run * width;
-      int64_t at = repeat * tile->a_repeat;
-      netc_tile_rows a;
+    for (int64_t done = 0; done < depth; done += tile->chain) {
+      const int64_t length = netc_lesser(tile->chain, tile->run - done);
+      Sums sums;
       NETC_UNROLLED (int row = 0; row < rows; row++)
-        a[row] = tile->a[run][row];
+        NETC_UNROLLED (int vector = 0; vector < vectors; vector++)
+          sums[row][vector] = netc_splat(0);
+      int64_t run = 0;
       do {
-        netc_fetch_ahead(ahead);
-        add_outer_product(sums, rows, vectors, a, at, b);
-        ahead += width * sizeof *b / 4;
-        at += a_step;
-        b += width;
-      } while (b != end);
-    } while (++run < tile->runs);
-    if (last_lanes < NETC_LANES)
-      store_sums(sums, rows, vectors, tile, c_offset, last_lanes, tile->adds);
-    else if (tile->adds)
-      store_sums(sums, rows, vectors, tile, c_offset, NETC_LANES, true);
-    else
-      store_sums(sums, rows, vectors, tile, c_offset, NETC_LANES, false);
+        const netc_real *end = b + length * width;
+        int64_t at = repeat * tile->a_repeat + done * a_step;
+        netc_tile_rows a;
+        NETC_UNROLLED (int row = 0; row < rows; row++)
+          a[row] = tile->a[run][row];
+        do {
+          netc_fetch_ahead(ahead);
+          add_outer_product(sums, rows, vectors, a, at, b);
+          ahead += width * sizeof *b / 4;
+          at += a_step;
+          b += width;
+        } while (b != end);
+      } while (++run < tile->runs);
+      const bool adds = tile->adds || done > 0;
+      if (last_lanes < NETC_LANES)
+        store_sums(sums, rows, vectors, tile, c_offset, last_lanes, adds);
+      else if (adds)
+        store_sums(sums, rows, vectors, tile, c_offset, NETC_LANES, true);
+      else
+        store_sums(sums, rows, vectors, tile, c_offset, NETC_LANES, false);
+    }
   }
 }
 
@@ -91,42 +96,46 @@ void netc_multiply_tile(const netc_tile *tile) {
   }
 }
 
-// One row of one panel has too few sums to keep the multipliers busy, so this takes several whole panels.
-NETC_INLINE void multiply_row(int panels, const netc_block *block, int64_t column) {
+// One row of one panel has too few sums to keep the multipliers busy, so this takes several panels.
+NETC_INLINE void multiply_row(int vectors, const netc_block *block, int64_t column) {
   const netc_real *b = block->b + column * block->depth;
-  netc_vector sums[ROW_PANELS][NETC_TILE_VECTORS] = {{{0}}};
-  for (int64_t k = 0; k < block->depth; k++, b += NETC_PANEL) {
+  netc_vector sums[ROW_VECTORS] = {{0}};
+  for (int64_t k = 0; k < block->depth; k++) {
     netc_vector a = netc_splat(block->a.start[k * block->a.column]);
-    NETC_UNROLLED (int panel = 0; panel < panels; panel++)
-      NETC_UNROLLED (int vector = 0; vector < NETC_TILE_VECTORS; vector++)
-        sums[panel][vector] =
-            netc_multiply_add(a, netc_vector_at(b + panel * NETC_PANEL * block->depth + vector * NETC_LANES),
-                              sums[panel][vector]);
+    NETC_UNROLLED (int vector = 0; vector < vectors; vector++) {
+      int64_t at = netc_packed_index(block->depth, vectors * NETC_LANES, k, vector * NETC_LANES);
+      sums[vector] = netc_multiply_add(a, netc_vector_at(b + at), sums[vector]);
+    }
   }
-  NETC_UNROLLED (int panel = 0; panel < panels; panel++)
-    NETC_UNROLLED (int vector = 0; vector < NETC_TILE_VECTORS; vector++)
-      netc_put_vector(block->c + column + panel * NETC_PANEL + vector * NETC_LANES, sums[panel][vector]);
+  NETC_UNROLLED (int vector = 0; vector < vectors; vector++, column += NETC_LANES)
+    netc_put_lanes(block->c + column, sums[vector],
+                   vector + 1 < vectors ? NETC_LANES : block->columns - column);
 }
 
-// Returns how many columns it has done.
+// Returns how many columns it has done, which leaves at most a panel.
 static int64_t multiply_lone_row(const netc_block *block) {
   int64_t column = 0;
-  for (; block->columns - column >= ROW_PANELS * NETC_PANEL; column += ROW_PANELS * NETC_PANEL)
-    multiply_row(ROW_PANELS, block, column);
-  if (block->columns - column < (ROW_PANELS - 1) * NETC_PANEL)
-    return column;
-  multiply_row(ROW_PANELS - 1, block, column);
-  return column + (ROW_PANELS - 1) * NETC_PANEL;
+  while (block->columns - column > NETC_PANEL) {
+    int64_t vectors = netc_lesser(netc_pieces(block->columns - column, NETC_LANES), ROW_VECTORS);
+    NETC_UNROLLED (int count = NETC_TILE_VECTORS + 1; count <= ROW_VECTORS; count++)
+      if (count == vectors)
+        multiply_row(count, block, column);
+    column += vectors * NETC_LANES;
+  }
+  return column;
 }
 
 void netc_multiply_block(const netc_block *block) {
-  int64_t done = block->rows == 1 && !block->adds ? multiply_lone_row(block) : 0;
+  int64_t done = block->rows == 1 && !block->adds && !block->chain ? multiply_lone_row(block) : 0;
+  if (done >= block->columns)
+    return;
   netc_tile_rows a;
   netc_tile tile;
   tile.a = &a;
   tile.runs = 1;
   tile.turn = 0;
   tile.run = block->depth;
+  tile.chain = block->chain ? block->chain : block->depth;
   tile.a_step = block->a.column;
   tile.b = block->b + done * block->depth;
   tile.columns = block->columns - done;

@@ -25,6 +25,7 @@ typedef const netc_real *netc_tile_rows[NETC_TILE_ROWS];
 typedef struct {
   netc_tile_rows *a;         // for each run, where each row's elements start
   int64_t runs, run, a_step; // the depth is `runs` runs of `run` elements, which are a_step apart
+  int64_t chain;             // how many elements are summed before c gets them: all, or some of a lone run
   const netc_real *b;        // packed
   netc_real *c[NETC_TILE_ROWS];
   int64_t rows, columns;               // the columns may be any number of panels
@@ -51,6 +52,7 @@ typedef struct {
   const netc_real *b; // packed
   netc_real *c;
   int64_t c_row, rows, columns, depth;
+  int64_t chain; // where not 0, the terms are summed this many at a time, which loses fewer digits
   bool adds;
 } netc_block;
 
@@ -83,5 +85,9 @@ static inline int64_t netc_packed_index(int64_t depth, int64_t columns, int64_t 
 
 // Fills the range `rows` of a packed [depth, columns] from b[rows.count, columns], one of whose strides is 1.
 void netc_pack(netc_real *packed, int64_t depth, int64_t columns, netc_range rows, netc_matrix b);
+
+// The same for a part of the columns that starts at a whole vector, from a b whose row stride is 1.
+void netc_pack_transposed(netc_real *packed, int64_t depth, int64_t columns, netc_range rows, netc_range part,
+                          netc_matrix b);
 
 #endif

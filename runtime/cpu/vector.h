@@ -2,6 +2,8 @@
 #ifndef NETC_CPU_VECTOR_H
 #define NETC_CPU_VECTOR_H
 
+#include <stdbool.h>
+
 #include "../core/real.h"
 
 #define NETC_INLINE static inline __attribute__((always_inline))
@@ -111,6 +113,19 @@ NETC_INLINE void netc_put_lanes(netc_real *to, netc_vector vector, int64_t count
     if (lane < count)
       to[lane] = vector[lane];
 #endif
+}
+
+// A probe starts as zeros, and stays so while it meets only finite numbers. Probes can be added together.
+NETC_INLINE netc_vector netc_add_to_probe(netc_vector probe, netc_vector vector) {
+  return netc_multiply_add(vector, netc_splat(0), probe);
+}
+
+NETC_INLINE bool netc_is_all_finite(netc_vector probe) {
+  netc_lane_mask is_nan = (netc_lane_mask)(probe != 0);
+  NETC_BY_TYPE(int, long long) any = 0;
+  for (int lane = 0; lane < NETC_LANES; lane++)
+    any |= is_nan[lane];
+  return !any;
 }
 
 #ifdef __clang__

@@ -1,5 +1,4 @@
-// The depth of the product is every tap's channels. It is read in runs that are contiguous in x: a whole line
-// of the kernel where the taps touch, and else one tap.
+// The depth of the product is every tap's channels. It is read in runs that are contiguous in x.
 #include "windows.h"
 
 #include <string.h>
@@ -30,6 +29,20 @@ typedef struct {
 static int64_t tap_offset(const netc_windows *windows, int64_t index) {
   netc_pixel tap = netc_pixel_at(windows->conv.kernel, index);
   return tap.at[0] * windows->w_tap[0] + tap.at[1] * windows->w_tap[1] + tap.at[2] * windows->w_tap[2];
+}
+
+netc_tap_weights netc_weights_at(const netc_windows *windows, int64_t row, int64_t filter, int64_t tap) {
+  const netc_convolution *conv = &windows->conv;
+  int64_t filters = conv->filters / conv->groups, channels = conv->channels / conv->groups;
+  int64_t group = (conv->per_row ? row * conv->groups : 0) + filter / filters, column = filter % filters;
+  if (!windows->fusion.packed)
+    return (netc_tap_weights){windows->w + group * windows->w_group + column * windows->w_filter +
+                                  tap_offset(windows, tap),
+                              windows->w_channel};
+  int64_t depth = netc_volume(conv->kernel) * channels;
+  return (netc_tap_weights){windows->w + netc_packed_count(group, depth, filters) +
+                                netc_packed_index(depth, filters, tap * channels, column),
+                            netc_panel_width(filters, column)};
 }
 
 static void pack_filters(const netc_blocking *blocking, const netc_piece *piece, netc_real *packed) {
@@ -110,9 +123,7 @@ static void find_runs(const Runs *restrict runs, netc_pixel corner, netc_tile_ro
     return;
   }
   for (int64_t index = 0; runs->are_taps && index < runs->count; index++) {
-    netc_pixel shift = runs->shifts[index];
-    bool present = netc_line_is_inside(runs->conv, corner, shift) &&
-                   (uint64_t)(corner.at[2] + shift.at[2]) < (uint64_t)runs->conv->in[2];
+    bool present = netc_tap_is_inside(runs->conv, corner, runs->shifts[index]);
     a[index][row] = present ? runs->x + (offset + runs->offsets[index]) : runs->zeros;
   }
   for (int64_t index = 0; !runs->are_taps && index < runs->count; index++)
@@ -131,8 +142,7 @@ typedef struct {
 static void add_pixel(Tiler *tiler, netc_tile *tile, netc_pixel pixel) {
   const netc_windows *windows = &tiler->direct->windows;
   find_runs(&tiler->runs, netc_window_corner(&windows->conv, pixel), tile->a, tile->rows);
-  tile->c[tile->rows++] = tiler->y + pixel.row * windows->y_row + pixel.at[0] * windows->y_pixel[0] +
-                          pixel.at[1] * windows->y_pixel[1] + pixel.at[2] * windows->y_pixel[2];
+  tile->c[tile->rows++] = tiler->y + netc_result_offset(windows, pixel);
 }
 
 static void run_tile(Tiler *tiler, netc_tile *tile) {
@@ -189,6 +199,7 @@ static void multiply_windows(const netc_blocking *blocking, const netc_piece *pi
                            .runs = tiler.runs.count,
                            .run = tiler.runs.length,
                            .a_step = 1,
+                           .chain = piece->depth.count,
                            .b = piece->b,
                            .columns = piece->columns.count,
                            .repeats = 1,
@@ -227,12 +238,12 @@ static Direct describe(const netc_windows *windows) {
   const netc_convolution *conv = &windows->conv;
   int64_t channels = conv->channels / conv->groups, sets = netc_filter_sets(conv);
   int64_t groups = netc_product_groups(conv);
-  bool taps_touch = conv->groups == 1 && conv->dilation[2] == 1, depthwise = netc_is_depthwise(conv);
+  bool depthwise = netc_is_depthwise(conv);
   netc_blocking blocking = {.batches = sets * groups,
                             .m = conv->rows / sets * netc_volume(conv->out),
                             .n = conv->filters / groups,
                             .k = netc_volume(conv->kernel) * channels,
-                            .run = taps_touch ? conv->kernel[2] * channels : channels,
+                            .run = netc_window_run(conv),
                             .parts = 1,
                             .groups = groups,
                             .packed = windows->fusion.packed ? windows->w : NULL,
@@ -242,8 +253,19 @@ static Direct describe(const netc_windows *windows) {
   return (Direct){blocking, *windows, channels, depthwise};
 }
 
+static void mend_and_finish(const void *windows, netc_range pixels, netc_range filters) {
+  netc_mend(windows, pixels, filters);
+  netc_finish(((const netc_windows *)windows)->fusion.epilogue, pixels, filters);
+}
+
 void netc_convolve_windows(const netc_run *run, const netc_windows *windows) {
+  if (!windows->fusion.joined && netc_is_thin(&windows->conv)) {
+    netc_convolve_thin(run, windows);
+    return;
+  }
   Direct direct = describe(windows);
+  if (windows->fusion.joined)
+    direct.blocking.epilogue = (netc_epilogue){mend_and_finish, windows};
   join_lines(&direct.windows);
   netc_multiply_blocks(run, &direct.blocking);
 }

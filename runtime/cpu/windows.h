@@ -21,11 +21,34 @@ void netc_pack_windows(const netc_run *run, const netc_windows *windows, netc_re
 // For a convolution that netc_suits_winograd, with a y that is dense.
 void netc_convolve_by_winograd(const netc_run *run, const netc_windows *windows, void *workspace);
 
-// These two give the filters' gradient in netc_grad_filter_parts parts, one after another.
-void netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
-                                  const netc_real *dy, netc_real *partials);
+// For one with too few filters to fill the vectors.
+bool netc_is_thin(const netc_convolution *conv);
+void netc_convolve_thin(const netc_run *run, const netc_windows *windows);
+
+// Winograd's method and joined groups carry a NaN or an infinity to results that do not depend on it. This
+// computes again, term by term, those of a block that are not finite.
+void netc_mend(const netc_windows *windows, netc_range pixels, netc_range filters);
+
+// The filters' gradient, in netc_grad_filter_parts parts, one after another.
 void netc_grad_depthwise_filter(const netc_run *run, const netc_convolution *conv, const netc_real *x,
                                 const netc_real *dy, netc_real *partials);
+// Returns false where some of it is not finite, and may be finite by the direct method.
+bool netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
+                                  const netc_real *dy, netc_real *partials);
+
+// The weights of one filter at one tap, for a row of the batch. It does not serve depthwise filters.
+typedef struct {
+  const netc_real *start;
+  int64_t step; // from one of the group's channels to the next
+} netc_tap_weights;
+
+netc_tap_weights netc_weights_at(const netc_windows *windows, int64_t row, int64_t filter, int64_t tap);
+
+// How much of a window is contiguous in x: a whole line of the kernel where the taps touch, and else one tap.
+static inline int64_t netc_window_run(const netc_convolution *conv) {
+  bool taps_touch = conv->groups == 1 && conv->dilation[2] == 1;
+  return conv->channels / conv->groups * (taps_touch ? conv->kernel[2] : 1);
+}
 
 // A pixel of a batch of images.
 typedef struct {
@@ -84,6 +107,17 @@ static inline netc_range netc_pixels_inside(const netc_convolution *conv, int64_
   int64_t first = start >= 0 ? 0 : netc_pieces(-start, stride);
   int64_t end = (count - 1) * stride < room ? count : netc_pieces(room, stride);
   return first < end ? (netc_range){first, end - first} : (netc_range){0, 0};
+}
+
+static inline bool netc_tap_is_inside(const netc_convolution *conv, netc_pixel corner, netc_pixel shift) {
+  return netc_line_is_inside(conv, corner, shift) &&
+         (uint64_t)(corner.at[2] + shift.at[2]) < (uint64_t)conv->in[2];
+}
+
+// In elements from the start of y.
+static inline int64_t netc_result_offset(const netc_windows *windows, netc_pixel pixel) {
+  return pixel.row * windows->y_row + pixel.at[0] * windows->y_pixel[0] + pixel.at[1] * windows->y_pixel[1] +
+         pixel.at[2] * windows->y_pixel[2];
 }
 
 // In elements from the start of x.

@@ -5,6 +5,9 @@
 #include "parallel.h"
 #include "tile.h"
 
+// The last transform magnifies the rounding of the sums at the points, so those are made of short ones.
+enum { CHAIN = 16 };
+
 // A task's buffers, together, stay in a level-2 cache of 1 MB.
 enum {
   SUMS = 12288 / sizeof(netc_real),    // at each point
@@ -27,22 +30,36 @@ typedef struct {
   netc_range channels, filters;
 } FilterBlock;
 
-void netc_transform_inputs(netc_real *points, int64_t point_stride, const netc_convolution *conv,
-                           const netc_real *x, netc_range patches, netc_range channels, bool packed) {
-  netc_square target = netc_square_of_points(point_stride);
+// The two kinds of square that a patch has: the 6x6 pixels that it reads of x, and its own 4x4 of dy.
+NETC_INLINE void transform_patches(bool of_x, const netc_patch_points *to, const netc_convolution *conv,
+                                   const netc_real *image) {
+  const netc_range patches = to->patches, channels = to->channels;
+  const int side = of_x ? SIDE : PATCH;
+  const int64_t *sizes = of_x ? conv->in : conv->out, pitch = of_x ? conv->channels : conv->filters;
+  netc_square target = netc_square_of_points(to->stride);
   int64_t grid[3], width = netc_round_up(channels.count, NETC_LANES);
   netc_patch_grid(grid, conv);
   netc_pixel patch = netc_pixel_at(grid, patches.first);
   for (int64_t row = 0; row < patches.count; row++, netc_advance_pixel(&patch, grid, 1)) {
-    netc_pixel corner = netc_window_corner(conv, netc_patch_corner(patch));
-    netc_square source = netc_pixels_from(corner, SIDE, conv->in, conv->channels);
-    const netc_real *from = x + netc_pixel_offset(conv, corner) + channels.first;
+    netc_pixel corner = of_x ? netc_window_corner(conv, netc_patch_corner(patch)) : netc_patch_corner(patch);
+    netc_square source = netc_pixels_from(corner, side, sizes, pitch);
+    const netc_real *from = image + netc_pixel_index(sizes, corner) * pitch + channels.first;
     for (int64_t at = 0; at < channels.count; at += NETC_LANES) {
-      int64_t place = packed ? netc_packed_index(patches.count, channels.count, row, at) : row * width + at;
+      int64_t place =
+          to->packed ? netc_packed_index(patches.count, channels.count, row, at) : row * width + at;
       source.lanes = channels.count - at;
-      netc_transform_square(netc_points_of_inputs, points + place, target, SIDE, from + at, source, SIDE);
+      netc_transform_square(of_x ? netc_points_of_inputs : netc_points_of_outputs, to->points + place, target,
+                            SIDE, from + at, source, side);
     }
   }
+}
+
+void netc_transform_x(netc_patch_points to, const netc_convolution *conv, const netc_real *x) {
+  transform_patches(true, &to, conv, x);
+}
+
+void netc_transform_dy(netc_patch_points to, const netc_convolution *conv, const netc_real *dy) {
+  transform_patches(false, &to, conv, dy);
 }
 
 static int64_t filter_point_stride(const FilterBlock *block) {
@@ -90,22 +107,28 @@ static void transform_outputs(const netc_windows *windows, const netc_real *poin
   int64_t grid[3], width = netc_round_up(filters.count, NETC_LANES);
   netc_patch_grid(grid, conv);
   netc_pixel patch = netc_pixel_at(grid, patches.first);
+  netc_vector probe = {0};
   for (int64_t row = 0; row < patches.count; row++, netc_advance_pixel(&patch, grid, 1)) {
     netc_pixel corner = netc_patch_corner(patch);
     netc_square target = netc_pixels_from(corner, PATCH, conv->out, conv->filters);
     int64_t pixel = netc_pixel_index(conv->out, corner);
     for (int64_t at = 0; at < filters.count; at += NETC_LANES) {
       target.lanes = filters.count - at;
-      netc_transform_square(netc_outputs_of_points, windows->y + pixel * conv->filters + filters.first + at,
-                            target, PATCH, points + row * width + at, source, SIDE);
+      probe += netc_transform_square(netc_outputs_of_points,
+                                     windows->y + pixel * conv->filters + filters.first + at, target, PATCH,
+                                     points + row * width + at, source, SIDE);
     }
     if (patch.at[2] + 1 < grid[2] && row + 1 < patches.count)
       continue;
     int64_t earlier = netc_lesser(row, patch.at[2]) * PATCH; // this task's pixels on the same lines
     int64_t length = earlier + target.columns.count;
-    for (int64_t line = 0; line < target.lines.count; line++)
-      netc_finish(windows->fusion.epilogue, (netc_range){pixel - earlier + line * conv->out[2], length},
-                  filters);
+    bool is_finite = netc_is_all_finite(probe);
+    for (int64_t line = 0; line < target.lines.count; line++) {
+      netc_range pixels = {pixel - earlier + line * conv->out[2], length};
+      if (!is_finite)
+        netc_mend(windows, pixels, filters);
+      netc_finish(windows->fusion.epilogue, pixels, filters);
+    }
   }
 }
 
@@ -152,7 +175,7 @@ static void convolve_share(const void *context, int64_t task, netc_real *scratch
   netc_lookahead next_y = netc_look_past(conv, patches, windows->y, conv->out, conv->filters);
   for (int64_t channel = 0; channel < conv->channels; channel += winograd->depth) {
     netc_range channels = filter_block(winograd, set, channel, 0).channels;
-    netc_transform_inputs(inputs, inputs_stride, conv, windows->x, patches, channels, false);
+    netc_transform_x((netc_patch_points){inputs, inputs_stride, patches, channels, false}, conv, windows->x);
     for (int64_t column = 0; column < filters.count; column += NETC_PANEL) {
       FilterBlock block = filter_block(winograd, set, channel, filters.first + column);
       int64_t stride = filter_point_stride(&block);
@@ -165,6 +188,7 @@ static void convolve_share(const void *context, int64_t task, netc_real *scratch
                             .rows = patches.count,
                             .columns = netc_round_up(block.filters.count, NETC_LANES),
                             .depth = channels.count,
+                            .chain = CHAIN,
                             .adds = channel > 0};
       for (int point = 0; point < POINTS; point++) {
         if (channel == 0 && column == 0 && winograd->filter_shares == 1) {

@@ -93,10 +93,10 @@ NETC_INLINE bool netc_square_is_whole(netc_square square, int side) {
   } while (0)
 
 // Transforms along both axes, from a square of one side to that of another. Where either is not whole, it
-// passes through a spare one that is.
-NETC_INLINE void netc_transform_square(netc_transform *transform, netc_real *to, netc_square target,
-                                       int to_side, const netc_real *from, netc_square source,
-                                       int from_side) {
+// passes through a spare one that is. Returns a probe of the results: see netc_add_to_probe.
+NETC_INLINE netc_vector netc_transform_square(netc_transform *transform, netc_real *to, netc_square target,
+                                              int to_side, const netc_real *from, netc_square source,
+                                              int from_side) {
   netc_vector spare[SIDE][SIDE], half[SIDE][SIDE], before[SIDE], after[SIDE];
   const netc_square spare_square = netc_square_of_points(NETC_LANES);
   if (!netc_square_is_whole(source, from_side)) {
@@ -122,11 +122,13 @@ NETC_INLINE void netc_transform_square(netc_transform *transform, netc_real *to,
   }
   const bool whole = netc_square_is_whole(target, to_side);
   const netc_square written = whole ? target : spare_square;
+  netc_vector probe = {0};
   netc_real *top = whole ? to : (netc_real *)spare;
   NETC_UNROLLED (int column = 0; column < to_side; column++) {
     netc_real *vector = top;
     transform(after, half[column]);
     NETC_UNROLLED (int at = 0; at < to_side; at++) {
+      probe = netc_add_to_probe(probe, after[at]);
       netc_put_vector(vector, after[at]);
       STEP(vector, written.down);
     }
@@ -135,6 +137,7 @@ NETC_INLINE void netc_transform_square(netc_transform *transform, netc_real *to,
   for (int64_t line = 0; !whole && line < target.lines.count; line++)
     for (int64_t at = 0; at < target.columns.count; at++)
       netc_put_lanes(to + line * target.down + at * target.across, spare[line][at], target.lanes);
+  return probe;
 }
 
 // The distance between two points' matrices of `size` elements, which keeps them in different cache sets.
@@ -182,9 +185,16 @@ static inline void netc_look_ahead(netc_lookahead *lookahead) {
     netc_fetch_ahead(lookahead->next);
 }
 
-// Transforms some channels of what some patches read of x. Each point gets a matrix [patches, channels]:
-// packed, or else with rows of whole vectors.
-void netc_transform_inputs(netc_real *points, int64_t point_stride, const netc_convolution *conv,
-                           const netc_real *x, netc_range patches, netc_range channels, bool packed);
+// Some channels of some patches, transformed. Each point has a matrix [patches, channels], `stride` from the
+// last.
+typedef struct {
+  netc_real *points;
+  int64_t stride;
+  netc_range patches, channels;
+  bool packed; // or else with rows of whole vectors
+} netc_patch_points;
+
+void netc_transform_x(netc_patch_points to, const netc_convolution *conv, const netc_real *x);
+void netc_transform_dy(netc_patch_points to, const netc_convolution *conv, const netc_real *dy);
 
 #endif

@@ -14,39 +14,24 @@ typedef struct {
   const netc_convolution *conv;
   const netc_real *x, *dy;
   netc_real *dw; // one for each part
+  bool *is_finite;
   int64_t parts, filter_shares, channel_shares;
 } Gradient;
 
-static void transform_dy(netc_real *points, int64_t point_stride, const Gradient *gradient,
-                         netc_range patches, netc_range filters) {
-  const netc_convolution *conv = gradient->conv;
-  netc_square target = netc_square_of_points(point_stride);
-  int64_t grid[3], width = netc_round_up(filters.count, NETC_LANES);
-  netc_patch_grid(grid, conv);
-  netc_pixel patch = netc_pixel_at(grid, patches.first);
-  for (int64_t row = 0; row < patches.count; row++, netc_advance_pixel(&patch, grid, 1)) {
-    netc_pixel corner = netc_patch_corner(patch);
-    netc_square source = netc_pixels_from(corner, PATCH, conv->out, conv->filters);
-    const netc_real *from =
-        gradient->dy + netc_pixel_index(conv->out, corner) * conv->filters + filters.first;
-    for (int64_t at = 0; at < filters.count; at += NETC_LANES) {
-      source.lanes = filters.count - at;
-      netc_transform_square(netc_points_of_outputs, points + row * width + at, target, SIDE, from + at,
-                            source, PATCH);
-    }
-  }
-}
-
-static void transform_sums(netc_real *dw, const netc_convolution *conv, const netc_real *points,
+// Returns whether they are all finite.
+static bool transform_sums(netc_real *dw, const netc_convolution *conv, const netc_real *points,
                            int64_t point_stride, netc_range filters, netc_range channels) {
   netc_square source = netc_square_of_points(point_stride);
   netc_square taps = netc_whole_square(TAPS * conv->channels, conv->channels, TAPS);
+  netc_vector probe = {0};
   for (int64_t filter = filters.first; filter < netc_end(filters); filter++)
     for (int64_t at = 0; at < channels.count; at += NETC_LANES, points += NETC_LANES) {
       taps.lanes = channels.count - at;
-      netc_transform_square(netc_taps_of_points, dw + filter * TAPS * taps.down + channels.first + at, taps,
-                            TAPS, points, source, SIDE);
+      probe +=
+          netc_transform_square(netc_taps_of_points, dw + filter * TAPS * taps.down + channels.first + at,
+                                taps, TAPS, points, source, SIDE);
     }
+  return netc_is_all_finite(probe);
 }
 
 static void sum_share(const void *context, int64_t task, netc_real *scratch) {
@@ -68,8 +53,8 @@ static void sum_share(const void *context, int64_t task, netc_real *scratch) {
   for (int64_t done = 0; done < part.count; done += depth) {
     netc_range patches = {result % sets * set_patches + part.first + done,
                           netc_lesser(depth, part.count - done)};
-    netc_transform_inputs(x, x_stride, conv, gradient->x, patches, channels, true);
-    transform_dy(dy, dy_stride, gradient, patches, filters);
+    netc_transform_x((netc_patch_points){x, x_stride, patches, channels, true}, conv, gradient->x);
+    netc_transform_dy((netc_patch_points){dy, dy_stride, patches, filters, false}, conv, gradient->dy);
     netc_lookahead next_x = netc_look_past(conv, patches, gradient->x, conv->in, conv->channels);
     netc_lookahead next_dy = netc_look_past(conv, patches, gradient->dy, conv->out, conv->filters);
     for (int point = 0; point < POINTS; point++) {
@@ -87,7 +72,9 @@ static void sum_share(const void *context, int64_t task, netc_real *scratch) {
                                         .adds = done > 0});
     }
   }
-  transform_sums(gradient->dw + result * netc_filter_size(conv), conv, sums, sums_stride, filters, channels);
+  if (!transform_sums(gradient->dw + result * netc_filter_size(conv), conv, sums, sums_stride, filters,
+                      channels))
+    __atomic_store_n(gradient->is_finite, false, __ATOMIC_RELAXED);
 }
 
 static int64_t count_tasks(const Gradient *gradient) {
@@ -105,13 +92,21 @@ static bool cut_finer(Gradient *gradient) {
   return true;
 }
 
-void netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
+bool netc_grad_filter_by_winograd(const netc_run *run, const netc_convolution *conv, const netc_real *x,
                                   const netc_real *dy, netc_real *partials) {
   int64_t sets = netc_filter_sets(conv), parts = netc_grad_filter_parts(conv);
-  Gradient gradient = {
-      conv, x, dy, partials, parts, netc_pieces(conv->filters, BLOCK), netc_pieces(conv->channels, BLOCK)};
+  bool is_finite = true;
+  Gradient gradient = {conv,
+                       x,
+                       dy,
+                       partials,
+                       &is_finite,
+                       parts,
+                       netc_pieces(conv->filters, BLOCK),
+                       netc_pieces(conv->channels, BLOCK)};
   int threads = netc_threads_for(run, 16 * sets * netc_winograd_patches(conv) * netc_filter_size(conv));
   while (count_tasks(&gradient) < threads && cut_finer(&gradient))
     continue;
   netc_parallel(run, threads, count_tasks(&gradient), sum_share, &gradient);
+  return is_finite;
 }

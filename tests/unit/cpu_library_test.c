@@ -2,6 +2,7 @@
 // in double precision and for this machine's own vectors.
 #include "cpu/fused.h"
 #include "cpu/parallel.h"
+#include "cpu/windows.h"
 #include "cpu/workspace.h"
 #include "harness.h"
 
@@ -78,7 +79,7 @@ static void fused_matmul(netc_run *run, const void *descriptor, const netc_real 
   netc_real *packed = poisoned(netc_packed_matmul_count(product) * sizeof *packed);
   netc_pack_matmul(run, product, b, packed, NULL);
   netc_fused_matmul(run, product, a, packed, c, workspace,
-                    (netc_fusion){true, {add_one, &(Result){c, product->n}}});
+                    (netc_fusion){.packed = true, .epilogue = {add_one, &(Result){c, product->n}}});
   take_one(c, product->batches * product->m * product->n);
   free(packed);
 }
@@ -89,7 +90,7 @@ static void fused_conv(netc_run *run, const void *descriptor, const netc_real *x
   netc_real *packed = poisoned(netc_packed_conv_count(shape) * sizeof *packed);
   netc_pack_conv(run, shape, w, packed, NULL);
   netc_fused_conv(run, shape, x, packed, y, workspace,
-                  (netc_fusion){true, {add_one, &(Result){y, shape->filters}}});
+                  (netc_fusion){.packed = true, .epilogue = {add_one, &(Result){y, shape->filters}}});
   take_one(y, shape->rows * netc_volume(shape->out) * shape->filters);
   free(packed);
 }
@@ -98,8 +99,12 @@ static void fused_grad_data(netc_run *run, const void *descriptor, const netc_re
                             netc_real *dx, void *workspace) {
   const netc_convolution *shape = descriptor;
   netc_fused_conv_grad_data(run, shape, dy, w, dx, workspace,
-                            (netc_fusion){false, {add_one, &(Result){dx, shape->channels}}});
+                            (netc_fusion){.epilogue = {add_one, &(Result){dx, shape->channels}}});
   take_one(dx, shape->rows * netc_volume(shape->in) * shape->channels);
+}
+
+static bool is_same(double a, double b) {
+  return a == b || (isnan(a) && isnan(b));
 }
 
 // Whether the call gives the right result, with the same bits on one thread and on several.
@@ -115,10 +120,11 @@ static bool gives(Call call, const double *right, int64_t count) {
   }
   double largest = 0.1;
   for (int64_t at = 0; at < count; at++)
-    largest = fmax(largest, fabs(right[at]));
+    largest = isfinite(right[at]) ? fmax(largest, fabs(right[at])) : largest;
   bool good = true;
   for (int64_t at = 0; at < count; at++)
-    good &= results[0][at] == results[1][at] && fabs(results[0][at] - right[at]) <= TOLERANCE * largest;
+    good &= is_same(results[0][at], results[1][at]) &&
+            (is_same(results[0][at], right[at]) || fabs(results[0][at] - right[at]) <= TOLERANCE * largest);
   free(results[0]);
   free(results[1]);
   return good;
@@ -167,7 +173,8 @@ TEST(cpu_library, matmul_at_every_edge_of_a_tile) {
 TEST(cpu_library, matmul_in_several_blocks) {
   for (int layout = 0; layout < 4; layout++) {
     check_matmul(1, 61, 275, 601, layout);
-    check_matmul(1, 1, 470, 33, layout);
+    for (int64_t columns = 67 + layout; columns < 540; columns += 15)
+      check_matmul(1, 1, columns, 33, layout);
     check_matmul(2, 801, 19, 23, layout);
     check_matmul(2, 7, 19, 3500, layout);
   }
@@ -213,11 +220,14 @@ static void convolve_plainly(const netc_convolution *conv, Tensors t) {
     }
 }
 
-static void check_conv(netc_convolution shape) {
+// Unless `odd` is 0, it is put in a corner of x, and in the middle of dy.
+static void check_conv_with(netc_convolution shape, netc_real odd) {
   int64_t xs = shape.rows * netc_volume(shape.in) * shape.channels;
   int64_t ys = shape.rows * netc_volume(shape.out) * shape.filters;
   int64_t ws = netc_filter_sets(&shape) * netc_filter_size(&shape);
   Tensors t = {random_reals(xs), random_reals(ws), random_reals(ys), zeros(ys), zeros(xs), zeros(ws)};
+  if (odd != 0)
+    t.x[1] = t.dy[ys / 2 + (3 * shape.out[2] + 3) * shape.filters] = odd;
   convolve_plainly(&shape, t);
   size_t real = sizeof(netc_real);
   for (int fused = 0; fused < 2; fused++) {
@@ -232,6 +242,10 @@ static void check_conv(netc_convolution shape) {
   free(t.x);
   free(t.w);
   free(t.dy);
+}
+
+static void check_conv(netc_convolution shape) {
+  check_conv_with(shape, 0);
 }
 
 // The padding after an axis is whatever its sizes leave, and may be none, much, or a cut.
@@ -304,6 +318,30 @@ TEST(cpu_library, winograd_convolutions) {
   check_conv(square_conv(1, 7, 150, 70, 3, 1, 1));
   check_conv(square_conv(26, 5, 70, 133, 3, 1, 1));
   check_conv(square_conv(3, 33, 17, 13, 3, 1, 1));
+}
+
+TEST(cpu_library, winograd_keeps_nan_and_infinity_to_their_own_results) {
+  netc_convolution shape = square_conv(2, 13, 20, 70, 3, 1, 1);
+  check_conv_with(shape, NAN);
+  check_conv_with(shape, INFINITY);
+  shape.per_row = true;
+  check_conv_with(shape, -INFINITY);
+}
+
+TEST(cpu_library, thin_convolutions) {
+  int thin = 0;
+  for (int turn = 0; turn < 12; turn++) {
+    int64_t few = turn % 3 ? random_between(1, 5) : 18, many = random_between(8, 11);
+    netc_convolution shape =
+        square_conv(2, random_between(38, 41), turn % 2 ? few : many, turn % 2 ? many : few,
+                    random_between(4, 5), turn % 6 == 5 ? 2 : 1, random_between(0, 5));
+    shape.per_row = turn % 4 == 0;
+    shape.dilation[2] = turn % 5 ? 1 : 2;
+    netc_convolution reversed = netc_reversed_convolution(&shape);
+    thin += netc_is_thin(turn % 2 ? &reversed : &shape);
+    check_conv(shape);
+  }
+  CU_ASSERT(thin >= 6);
 }
 
 TEST(cpu_library, scatter_sums_repeated_indices) {

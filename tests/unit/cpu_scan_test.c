@@ -51,13 +51,13 @@ typedef struct {
   int64_t states, units, gates, biases; // the elements of h, y, inputs and bias_ih
 } Case;
 
-// Row 0 is empty and row 1 is whole. The padding holds NaN.
+// Row 0 is whole and row 1 is empty. The padding holds NaN.
 static void draw_lengths(const Case *test) {
   const ScanReference *scan = &test->right;
   int64_t steps = scan->of.steps, frame = test->gates / scan->of.rows / steps;
   for (int64_t row = 0; row < scan->of.rows; row++) {
     scan->lengths[row] =
-        (int32_t)(row < 2 ? row * steps : (int64_t)(random_fraction() * (double)(steps + 1)));
+        (int32_t)(row < 2 ? (1 - row) * steps : (int64_t)(random_fraction() * (double)(steps + 1)));
     for (int64_t at = scan->lengths[row] * frame; at < steps * frame; at++)
       scan->inputs[row * steps * frame + at] = NAN;
   }
@@ -153,4 +153,5 @@ TEST(cpu_scan, every_cell_at_ragged_sizes) {
 TEST(cpu_scan, threads_that_share_out_the_units) {
   check_scan(NETC_CELL_LSTM, 3, 5, 1, 270);
   check_scan(NETC_CELL_GRU, 4, 3, 2, 301);
+  check_scan(NETC_CELL_GRU, 2, 9, 1, 210);
 }
