@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "e2e/random_net.h"
+#include "front/front.h"
 
 // Both nets compute in f64, and differ only in the order of their sums.
 static const double TOLERANCE = 1e-8, SINGLE_TOLERANCE = 1e-3;
@@ -36,9 +37,15 @@ static bool expect_same_rows(LoadedNet *net, LoadedNet *small, netc_program_kind
   return same;
 }
 
+// A net may spell out its batch size in a part that no short batch reaches, and then has no smaller form.
+static bool fits_batch(const char *text, int64_t batch) {
+  FrontOptions options = {.path = "test.net", .text = text, .batch = batch};
+  return trace_file(test_arena, diagnostics_create(test_arena), &options, &(Traces){0});
+}
+
 static bool expect_short_batch(LoadedNet *net, const char *text) {
   const netc_net *whole = net_description(net);
-  if (whole->batch < 3 ||
+  if (whole->batch < 3 || !fits_batch(text, whole->batch - 1) ||
       (whole->programs[NETC_PREDICT].mixes_rows && whole->programs[NETC_EVALUATE].mixes_rows))
     return true;
   LoadedNet *small = load_plain(text, arena_printf(test_arena, "batch=%d", (int)whole->batch - 1));
