@@ -41,6 +41,7 @@ typedef enum {
   OP_SIN,
   OP_COS,
   OP_ERF,
+  OP_NORMAL_CDF,
   OP_EQ,
   OP_NE,
   OP_LT,

@@ -77,12 +77,17 @@ static void reverse_silu(const Step *s) {
   give_slope(s, gated_slope(s, s->x[0], s->x[0]));
 }
 
-// The normal distribution's share below x, plus x times its density.
+static Node *normal_density(const Step *s, Node *x) {
+  return times(s, M_2_SQRTPI * M_SQRT1_2 / 2, apply(s, OP_EXP, times(s, -0.5, mul(s, x, x))));
+}
+
+static void reverse_normal_cdf(const Step *s) {
+  give_slope(s, normal_density(s, s->x[0]));
+}
+
 static void reverse_gelu(const Step *s) {
-  Node *x = s->x[0];
-  Node *below = plus(s, 0.5, times(s, 0.5, apply(s, OP_ERF, times(s, M_SQRT1_2, x))));
-  Node *bell = apply(s, OP_EXP, times(s, -0.5, mul(s, x, x)));
-  give_slope(s, add(s, below, mul(s, x, times(s, M_2_SQRTPI * M_SQRT1_2 / 2, bell))));
+  Node *x = s->x[0], *below = apply(s, OP_NORMAL_CDF, x);
+  give_slope(s, add(s, below, mul(s, x, normal_density(s, x))));
 }
 
 // As (1 + tanh(v)) / 2 is sigmoid(2 v), this gelu is x sigmoid(u), with u = c (x + k x^3).
@@ -114,6 +119,7 @@ RuleTable activation_rules = {
     [OP_MISH_SLOPE] = reverse_mish_slope,
     [OP_SOFTPLUS] = reverse_softplus,
     [OP_SILU] = reverse_silu,
+    [OP_NORMAL_CDF] = reverse_normal_cdf,
     [OP_GELU] = reverse_gelu,
     [OP_GELU_TANH] = reverse_gelu_tanh,
     [OP_ELU] = reverse_elu,

@@ -74,6 +74,13 @@ NETC_SCALAR netc_real netc_rsqrt(netc_real x) {
 #endif
 }
 
+#ifdef __CUDACC__
+NETC_SCALAR float netc_quick_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+#endif
+
 #if defined(NETC_F64) || defined(__CUDACC__)
 
 #define NETC_FROM_LIBM(ours, name)                                                                           \
@@ -88,9 +95,16 @@ NETC_FROM_LIBM(netc_erf, erf)
 
 #if defined(__CUDA_ARCH__) && defined(NETC_MIXED)
 NETC_SCALAR float netc_exp(float x) {
-  x *= NETC_LOG2_E;
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
+  return netc_quick_exp2(x * NETC_LOG2_E);
+}
+
+// The tail's logarithm is a fitted polynomial. Within six deviations, the tail is off by at most 2^-12 of
+// itself.
+NETC_SCALAR float netc_normal_cdf(float x) {
+  float a = netc_at_most(netc_abs(x), 6);
+  float curve = 0.052622228f + a * (-0.0076898019f + a * (6.8795225e-4f - a * 2.7413749e-5f));
+  float tail = netc_quick_exp2(-1 - netc_abs(x) * (1.1510145f + a * (0.45943453f + a * curve)));
+  return x < 0 ? tail : 1 - tail;
 }
 
 // Off by at most 2^-11 of the result, which is how f16 rounds it anyway.
@@ -101,6 +115,10 @@ NETC_SCALAR float netc_tanh(float x) {
 #else
 NETC_FROM_LIBM(netc_exp, exp)
 NETC_FROM_LIBM(netc_tanh, tanh)
+
+NETC_SCALAR netc_real netc_normal_cdf(netc_real x) {
+  return (1 + netc_erf(x * NETC_SQRT_HALF)) / 2;
+}
 #endif
 
 // e^min(x, cap), where NaN need not pass.
@@ -114,10 +132,6 @@ NETC_SCALAR netc_real netc_quick_exp(netc_real x) {
 
 NETC_SCALAR netc_real netc_small_log1p(netc_real x) {
   return NETC_LIBM(log1p)(x);
-}
-
-NETC_SCALAR netc_real netc_normal_cdf(netc_real x) {
-  return (1 + netc_erf(x * NETC_SQRT_HALF)) / 2;
 }
 
 #else

@@ -34,11 +34,6 @@ NETC_DEVICE void netc_await_previous() {
 #endif
 }
 
-NETC_DEVICE float netc_quick_exp2(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
-
 #define NETC_MMA(shape_and_types)                                                                            \
   asm volatile("mma.sync.aligned." shape_and_types                                                           \
                " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                            \
@@ -68,9 +63,14 @@ NETC_DEVICE uint32_t netc_round_to_tf32(uint32_t bits) {
   return bits;
 }
 
-// A barrier for some of a block's warps, which `threads` counts.
-NETC_DEVICE void netc_sync_some(int barrier, int threads) {
-  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+// A barrier for the block's first threads.
+template <int threads> NETC_DEVICE void netc_sync_first() {
+  asm volatile("bar.sync 1, %0;" ::"n"(threads) : "memory");
+}
+
+// A barrier for the whole block that, unlike __syncthreads, its warps may reach in different branches.
+NETC_DEVICE void netc_sync_branches() {
+  __barrier_sync(0);
 }
 
 // Loads four 8 x 8 matrices of 16-bit numbers, whose rows the lanes point at in turn. A thread gets word q
