@@ -11,6 +11,9 @@
 // With more waves of teams than this, a product of all the rows at each step is faster.
 enum { MOST_CLUSTER_WAVES = 8, MOST_GLOBAL_WAVES = 2 };
 
+// Likewise where a block would read more far fragments than this at each step, in 16 bits and in 32.
+enum { MOST_FAR_READS = 32, MOST_FAR_READS_OF_FLOATS = 96 };
+
 static const char *const cell_names[] = {"NETC_CELL_LSTM", "NETC_CELL_GRU", "NETC_CELL_TANH",
                                          "NETC_CELL_RELU"};
 
@@ -32,7 +35,7 @@ static Need scan_result(const Node *node, int slot) {
 
 // Forward it is h by the transposed weights, and backward the gates' gradients by the weights.
 static netc_product step_product(const netc_scanning *of, bool backward) {
-  int64_t hidden = of->hidden, gates = NETC_GATES(of->cell) * hidden;
+  int64_t hidden = netc_step_units(of->hidden), gates = NETC_GATES(of->cell) * hidden;
   netc_product step = {.batches = of->directions, .m = of->rows};
   step.n = backward ? hidden : gates;
   step.k = backward ? gates : hidden;
@@ -71,10 +74,15 @@ static bool choose_team(const Call *call, const netc_scanning *of, bool backward
   team.clustered = target->compute_capability >= 90 && netc_team_blocks(team) <= NETC_LARGEST_CLUSTER;
   int64_t tiles = of->directions * ceil_div(of->rows, NETC_TILE_ROWS);
   team.tiles = wants_two_tiles(team, ceil_div(of->directions * of->rows, likely_teams(team))) ? 2 : 1;
+  int64_t excess = netc_team_shared_bytes(team) - most_shared_bytes(target->compute_capability);
+  team.far = (int)ceil_div(max64(excess, 0), NETC_FRAGMENT_BYTES);
   *chosen = team;
-  return netc_team_shared_bytes(team) <= most_shared_bytes(target->compute_capability) &&
-         ceil_div(tiles, team.tiles * likely_teams(team)) <=
-             (team.clustered ? MOST_CLUSTER_WAVES : MOST_GLOBAL_WAVES);
+  int64_t waves = ceil_div(tiles, team.tiles * likely_teams(team));
+  if (team.far)
+    return !team.clustered && waves == 1 &&
+           team.far <= netc_team_fragments(team) - netc_held_fragments(team) &&
+           team.far * team.tiles <= (target_is_narrow(target) ? MOST_FAR_READS : MOST_FAR_READS_OF_FLOATS);
+  return waves <= (team.clustered ? MOST_CLUSTER_WAVES : MOST_GLOBAL_WAVES);
 }
 
 // The scan on chip goes step by step too on a card with no room for it, so both are described.
@@ -85,18 +93,19 @@ static void describe_cuda_scan(Call *call, const netc_scanning *of, bool backwar
   call->descriptor = arena_printf(call->arena, "%s, .overlaps = %s, .step = {%s, .workspace_bytes = %zu}",
                                   call->descriptor, call->node->attr.slot == SCAN_ALONE ? "false" : "true",
                                   product_text(call->arena, &step), step_bytes);
-  call->workspace_bytes = (int64_t)(3 * netc_step_buffer_bytes(of, narrow_bytes) + step_bytes);
+  call->workspace_bytes = (int64_t)(3 * netc_step_buffer_bytes(of, narrow_bytes) +
+                                    netc_padded_weights_bytes(of, narrow_bytes) + step_bytes);
 
   netc_scan_team team;
   if (!choose_team(call, of, backward, &team))
     return;
   call->function =
-      arena_printf(call->arena, "%s_on_chip<%s, %d, %d, %s>", call->function, cell_names[of->cell],
-                   team.hidden, team.tiles, team.clustered ? "true" : "false");
+      arena_printf(call->arena, "%s_on_chip<%s, %d, %d, %s, %d>", call->function, cell_names[of->cell],
+                   team.hidden, team.tiles, team.clustered ? "true" : "false", team.far);
   call->header = "cuda/scan/on_chip.cuh";
   call->syncs_grid = !team.clustered;
   call->workspace_bytes =
-      max64(call->workspace_bytes, likely_teams(team) * (int64_t)netc_team_mail_bytes(team));
+      max64(call->workspace_bytes, likely_teams(team) * (int64_t)netc_team_workspace_bytes(team));
 }
 
 static void describe_scan(Call *call) {

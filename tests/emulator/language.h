@@ -116,6 +116,9 @@ inline cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, di
 inline void __syncthreads() {
   emulator_sync_block(false);
 }
+inline void __barrier_sync(unsigned) {
+  __syncthreads();
+}
 inline int __syncthreads_count(int vote) {
   return emulator_sync_block(vote);
 }

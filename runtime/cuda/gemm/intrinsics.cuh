@@ -26,11 +26,6 @@ NETC_DEVICE void netc_store_matrices(void *row, uint4 words) {
       : "memory");
 }
 
-// A barrier for the block's first threads.
-template <int threads> NETC_DEVICE void netc_sync_first() {
-  asm volatile("bar.sync 1, %0;" ::"n"(threads) : "memory");
-}
-
 // The copy engine needs sm_90. A barrier's phase ends when it is closed and the bytes that it was told of are
 // in.
 
@@ -71,13 +66,19 @@ NETC_DEVICE void netc_copy_windows(void *to, const void *map, uint64_t *barrier,
                : "memory");
 }
 
-#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && (defined(NETC_F16) || defined(NETC_BF16))
-#define NETC_WARPGROUPS
-
 // Lets warpgroup products see, after the next barrier, what this thread wrote to shared memory.
 NETC_DEVICE void netc_publish_shared() {
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && defined(NETC_MIXED)
+  netc_fence_copies();
+#endif
 }
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#ifdef NETC_MIXED
+#define NETC_WARPGROUPS
+#else
+#define NETC_SPLIT_WARPGROUPS
+#endif
 
 NETC_DEVICE void netc_open_product_group() {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
@@ -98,10 +99,16 @@ template <int tiles> NETC_DEVICE void netc_pin(float (&sums)[tiles][4]) {
     asm volatile("" : "+f"(sums[at / 4][at % 4])::"memory");
 }
 
-#ifdef NETC_F16
+// Only 16-bit lines can run across the depth.
+#if defined(NETC_F16)
 #define NETC_WGMMA_TYPES "k16.f32.f16.f16"
-#else
+#define NETC_WGMMA_ACROSS(operand) ", " operand
+#elif defined(NETC_BF16)
 #define NETC_WGMMA_TYPES "k16.f32.bf16.bf16"
+#define NETC_WGMMA_ACROSS(operand) ", " operand
+#else
+#define NETC_WGMMA_TYPES "k8.f32.tf32.tf32"
+#define NETC_WGMMA_ACROSS(operand)
 #endif
 
 #define NETC_SUMS_8(at) "+f"(sums[at][0]), "+f"(sums[at][1]), "+f"(sums[at][2]), "+f"(sums[at][3])
@@ -152,11 +159,11 @@ template <bool b_across, int tiles>
 NETC_DEVICE void netc_warpgroup_mma(float (&sums)[tiles][4], uint4 a, uint64_t b) {
 #define NETC_WGMMA_INPUTS "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b), "n"((int)b_across)
   static_assert(tiles <= 16);
-  NETC_WGMMA(16, NETC_TO_7, "{%8,%9,%10,%11}, %12, 1, 1, 1, %13");
-  NETC_WGMMA(32, NETC_TO_15, "{%16,%17,%18,%19}, %20, 1, 1, 1, %21");
-  NETC_WGMMA(48, NETC_TO_23, "{%24,%25,%26,%27}, %28, 1, 1, 1, %29");
-  NETC_WGMMA(64, NETC_TO_31, "{%32,%33,%34,%35}, %36, 1, 1, 1, %37");
-  NETC_WGMMA(128, NETC_TO_63, "{%64,%65,%66,%67}, %68, 1, 1, 1, %69");
+  NETC_WGMMA(16, NETC_TO_7, "{%8,%9,%10,%11}, %12, 1, 1, 1" NETC_WGMMA_ACROSS("%13"));
+  NETC_WGMMA(32, NETC_TO_15, "{%16,%17,%18,%19}, %20, 1, 1, 1" NETC_WGMMA_ACROSS("%21"));
+  NETC_WGMMA(48, NETC_TO_23, "{%24,%25,%26,%27}, %28, 1, 1, 1" NETC_WGMMA_ACROSS("%29"));
+  NETC_WGMMA(64, NETC_TO_31, "{%32,%33,%34,%35}, %36, 1, 1, 1" NETC_WGMMA_ACROSS("%37"));
+  NETC_WGMMA(128, NETC_TO_63, "{%64,%65,%66,%67}, %68, 1, 1, 1" NETC_WGMMA_ACROSS("%69"));
 #undef NETC_WGMMA_INPUTS
 }
 #endif

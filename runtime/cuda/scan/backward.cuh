@@ -58,7 +58,7 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
   auto has_peer = [&](int round) {
     return (round + 1) * warps <= Layer::blocks || round * warps + block.warp < Layer::blocks;
   };
-  netc_fragments<Layer> weights(block.post.shared, [&](int group) {
+  netc_fragments<Layer> weights(block.post, [&](int group) {
     int column = (group / 2 / Layer::gates * warps + block.warp) * NETC_BLOCK_UNITS + four_units * 4;
     int unit = block.post.rank * NETC_BLOCK_UNITS + quarter * 8;
     netc_pack<netc_narrow, 4> lines[8];
@@ -71,7 +71,7 @@ NETC_DEVICE void netc_multiply_gradients(netc_member<Layer> &block, const netc_n
   block.post.aim(block.warp, netc_slot_of_terms(four_units, quarter));
   block.for_each_product([&](int tile, int message) {
     const netc_gate_gradients &gradients = *(netc_gate_gradients *)block.post.shared.meeting(tile, message);
-    block.meet(tile);
+    block.meet();
     float2 scales = {1, 1};
     if (Layer::encoding == NETC_HALVES)
       scales = {gradients.scales_down[quarter].x * weights.scale.down,
@@ -105,7 +105,7 @@ NETC_DEVICE void netc_hand_over_gradients(netc_member<Layer> &block, int tile, i
     netc_put_unit<Layer>(gradients.chunks[gate], block.own_row(tile), block.lane, dproducts[gate] * scale.up);
   if (Layer::encoding == NETC_HALVES && block.lane == 0)
     ((float *)gradients.scales_down)[block.own_row(tile)] = scale.down;
-  block.meet(tile);
+  block.meet();
 }
 
 template <class Layer> NETC_DEVICE float netc_receive_dh(netc_member<Layer> &block, int tile, int message) {
@@ -132,9 +132,7 @@ NETC_DEVICE void netc_retreat_rows(netc_member<Layer> &block, const netc_scan_gr
     for (int ahead = 1; ahead < NETC_PREFETCH_STEPS; ahead++)
       unit.prefetch(tensors, block.longest - 1 - ahead);
   }
-  block.for_each_message([&](int tile, int message) {
-    if (!block.has_row(tile))
-      return;
+  block.for_each_own_row([&](int tile, int message) {
     auto &unit = units[tile];
     int step = block.longest - 1 - message;
     netc_cell_step replayed = unit.replay(step);

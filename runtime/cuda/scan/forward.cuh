@@ -13,7 +13,7 @@ template <class Layer>
 NETC_DEVICE void netc_multiply_states(netc_member<Layer> &block, const netc_narrow *all) {
   constexpr int pairs = (Layer::gates + 1) / 2, peers = (Layer::blocks + 1) / 2;
   const int half = block.warp % 2, unit = block.warp / 2 * 8 + block.lane / 4, quarter = block.lane % 4;
-  netc_fragments<Layer> weights(block.post.shared, [&](int group) {
+  netc_fragments<Layer> weights(block.post, [&](int group) {
     auto load = [&](int gate) {
       return netc_load_weights<Layer, 8>(block.own_weights(all), gate,
                                          block.post.rank * NETC_BLOCK_UNITS + unit,
@@ -38,7 +38,7 @@ NETC_DEVICE void netc_multiply_states(netc_member<Layer> &block, const netc_narr
     auto sum = [&](int gate, int odd) { return products[gate / 2][gate % 2 * 2 + odd] * weights.scale.down; };
     NETC_UNROLLED (int odd = 0; odd < 2; odd++)
       sums[odd][0] = {sum(0, odd), sum(1, odd), sum(2, odd), sum(3, odd)};
-    block.meet(tile);
+    block.meet();
   });
 }
 
@@ -69,13 +69,11 @@ NETC_DEVICE void netc_advance_rows(netc_member<Layer> &block, const netc_scan_te
       block.post.broadcast(tile, 0, block.own_row(tile), unit.state.h * scales[tile].up);
   }
   netc_gates biases = units[0].bias(tensors);
-  block.for_each_message([&](int tile, int step) {
-    if (!block.has_row(tile))
-      return;
+  block.for_each_own_row([&](int tile, int step) {
     auto &unit = units[tile];
     unit.begin(biases);
     unit.fetch(tensors, step + 1);
-    block.meet(tile);
+    block.meet();
     const netc_half_sums *halves = (const netc_half_sums *)block.post.shared.meeting(tile, step);
     int row = block.own_row(tile), column = block.lane ^ (row & 6);
     float4 a = halves[0][row][column], b = halves[1][row][column];

@@ -14,9 +14,6 @@ enum {
   NETC_PREFETCH_STEPS = 8
 };
 
-// The block's barriers. The first is for tile 0, and the next for tile 1.
-enum { NETC_BARRIER_TILES = 1, NETC_BARRIER_INBOX = 3, NETC_BARRIER_END };
-
 #if defined(NETC_EXACT_CAPABILITY) && NETC_COMPUTE_CAPABILITY == 90
 #define NETC_TRADES_REGISTERS true
 #else
@@ -39,13 +36,14 @@ enum netc_encoding {
 #define NETC_ENCODING(bounded) ((bounded) ? NETC_HALVES : NETC_SPLIT_TF32)
 #endif
 
-template <netc_cell its_cell, int its_hidden, int its_tiles, bool its_clustered, bool its_backward>
+template <netc_cell its_cell, int its_hidden, int its_tiles, bool its_clustered, int its_far,
+          bool its_backward>
 struct netc_scan_layer {
   static constexpr netc_cell cell = its_cell;
-  static constexpr int hidden = its_hidden, tiles = its_tiles, gates = NETC_GATES(cell);
+  static constexpr int hidden = its_hidden, tiles = its_tiles, far = its_far, gates = NETC_GATES(cell);
   static constexpr bool clustered = its_clustered, backward = its_backward;
-  static constexpr netc_scan_team team = {
-      cell, hidden, (int)sizeof(netc_narrow), tiles, clustered, NETC_TRADES_REGISTERS, backward};
+  static constexpr netc_scan_team team = {cell, hidden,    (int)sizeof(netc_narrow), tiles,
+                                          far,  clustered, NETC_TRADES_REGISTERS,    backward};
   static constexpr netc_encoding encoding = NETC_ENCODING(backward || cell != NETC_CELL_RELU);
   static constexpr int blocks = netc_team_blocks(team), fragments = netc_team_fragments(team),
                        held = netc_held_fragments(team);
@@ -53,6 +51,7 @@ struct netc_scan_layer {
   static constexpr int inboxes_bytes = netc_inboxes_bytes(team), outboxes_bytes = netc_outboxes_bytes(team);
   static constexpr int shared_bytes = netc_team_shared_bytes(team);
   static constexpr size_t mail_bytes = netc_team_mail_bytes(team);
+  static constexpr size_t workspace_bytes = netc_team_workspace_bytes(team);
 };
 
 // The parts of a block's shared memory.
@@ -80,7 +79,7 @@ template <class Layer> struct netc_scan_shared {
 // The teams of one launch.
 struct netc_muster {
   int first_team, team_rows, tile_rows; // the second tile has the rest of the team's
-  uint4 *mail;                          // for teams that are not clusters
+  char *workspace;                      // for teams that are not clusters
   unsigned *counters;                   // likewise
 };
 

@@ -55,17 +55,27 @@ template <class Layer> struct netc_member {
   __device__ const netc_narrow *own_weights(const netc_narrow *all) const {
     return all + direction * Layer::gates * Layer::hidden * Layer::hidden;
   }
-  // One crew has filled the tile's meeting place, and the other then reads it.
-  __device__ void meet(int tile) const {
-    netc_sync_some(NETC_BARRIER_TILES + tile, NETC_CREW + rows(tile) * NETC_WARP);
+  // One crew has filled a tile's meeting place, and the other then reads it.
+  __device__ void meet() const {
+    netc_sync_branches();
   }
-  // Calls body(tile, message).
+  // Calls body(tile, message), which is to meet once.
   template <class Body> __device__ void for_each_message(Body body) const {
 #pragma unroll 1
     for (int message = 0; message < longest; message++) {
       NETC_UNROLLED (int tile = 0; tile < Layer::tiles; tile++)
-        body(tile, message);
+        if (has_tile(tile))
+          body(tile, message);
     }
+  }
+  // The same for the second crew, where a warp without a row only meets.
+  template <class Body> __device__ void for_each_own_row(Body body) const {
+    for_each_message([&](int tile, int message) {
+      if (has_row(tile))
+        body(tile, message);
+      else
+        meet();
+    });
   }
   // The same for the first crew, which also tells the post what is to come.
   template <class Body> __device__ void for_each_product(Body body) {
@@ -73,8 +83,6 @@ template <class Layer> struct netc_member {
       if (has_tile(tile))
         post.expect(tile, 0, rows(tile));
     for_each_message([&](int tile, int message) {
-      if (!has_tile(tile))
-        return;
       body(tile, message);
       post.expect(tile, message + 1, rows(tile));
     });

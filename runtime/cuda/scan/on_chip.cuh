@@ -16,7 +16,7 @@ static int netc_teams_that_fit(netc_run *run, Kernel *kernel, const netc_geometr
     return min(by_blocks, netc_clusters_that_fit(run, kernel, geometry));
   else
     return min(min(by_blocks, NETC_COUNTERS / NETC_COUNTER_GAP / Layer::tiles),
-               (int)(workspace_bytes / Layer::mail_bytes));
+               (int)(workspace_bytes / Layer::workspace_bytes));
 }
 
 // A step costs more with each row that a team has, so the rows are spread over all the teams that fit, in the
@@ -46,7 +46,7 @@ static bool netc_start_teams(netc_run *run, void (*kernel)(netc_scan_sizes, netc
     return false;
   netc_muster muster =
       netc_share_rows(scanning, Layer::tiles, scanning->overlaps ? max(1, at_once / 2) : at_once);
-  muster.mail = (uint4 *)workspace, muster.counters = netc_cuda_counters(run);
+  muster.workspace = (char *)workspace, muster.counters = netc_cuda_counters(run);
   int teams = (int)(scanning->directions * netc_parts(scanning->rows, muster.team_rows));
   int in_launch = Layer::clustered ? teams : at_once;
   for (; muster.first_team < teams; muster.first_team += in_launch) {
@@ -56,18 +56,18 @@ static bool netc_start_teams(netc_run *run, void (*kernel)(netc_scan_sizes, netc
   return true;
 }
 
-template <netc_cell cell, int hidden, int tiles, bool clustered>
+template <netc_cell cell, int hidden, int tiles, bool clustered, int far>
 static void netc_scan_on_chip(netc_run *run, const netc_scanning *scanning, netc_scan_tensors tensors,
                               void *workspace) {
-  using Layer = netc_scan_layer<cell, hidden, tiles, clustered, false>;
+  using Layer = netc_scan_layer<cell, hidden, tiles, clustered, far, false>;
   if (!netc_start_teams<Layer>(run, netc_scan_kernel<Layer>, scanning, tensors, workspace))
     netc_scan(run, scanning, tensors, workspace);
 }
 
-template <netc_cell cell, int hidden, int tiles, bool clustered>
+template <netc_cell cell, int hidden, int tiles, bool clustered, int far>
 static void netc_scan_grad_on_chip(netc_run *run, const netc_scanning *scanning,
                                    netc_scan_grad_tensors tensors, void *workspace) {
-  using Layer = netc_scan_layer<cell, hidden, tiles, clustered, true>;
+  using Layer = netc_scan_layer<cell, hidden, tiles, clustered, far, true>;
   if (!netc_start_teams<Layer>(run, netc_scan_grad_kernel<Layer>, scanning, tensors, workspace))
     netc_scan_grad(run, scanning, tensors, workspace);
 }

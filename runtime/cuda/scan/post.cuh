@@ -25,6 +25,10 @@ template <class Layer> struct netc_cluster_post {
       netc_barrier_create(shared.barrier((int)threadIdx.x));
     netc_sync_cluster();
   }
+  __device__ uint4 *far_fragments() const {
+    static_assert(Layer::far == 0);
+    return nullptr;
+  }
   __device__ void aim(int first_peer, int slot) {
     NETC_UNROLLED (int round = 0; round < rounds; round++) {
       int peer = min(first_peer + round * gap, Layer::blocks - 1);
@@ -89,9 +93,12 @@ template <class Layer> struct netc_global_post {
   }
   __device__ void open(const netc_muster &muster) {
     unsigned team = blockIdx.x / Layer::blocks;
-    mail = muster.mail + team * (Layer::mail_bytes / sizeof(uint4));
+    mail = (uint4 *)(muster.workspace + team * Layer::workspace_bytes);
     counters = muster.counters + team * Layer::tiles * NETC_COUNTER_GAP;
     __syncthreads();
+  }
+  __device__ uint4 *far_fragments() const {
+    return mail + Layer::mail_bytes / sizeof(uint4) + rank * Layer::far * NETC_CREW;
   }
   __device__ void expect(int, int, int) {}
   __device__ void aim(int peer, int its_slot) {
@@ -122,12 +129,12 @@ template <class Layer> struct netc_global_post {
     for (int at = (int)threadIdx.x; at < Layer::blocks * NETC_BLOCK_PACKETS; at += NETC_CREW)
       netc_copy_soon(shared.inbox(tile) + at, from + at, at % NETC_WARP < 4 * rows);
     netc_finish_copies();
-    netc_sync_some(NETC_BARRIER_INBOX, NETC_CREW);
+    netc_sync_first<NETC_CREW>();
     return shared.inbox(tile);
   }
   // The last block to leave takes each counter back to zero.
   __device__ void close(int messages, int first_rows, int second_rows) {
-    netc_sync_some(NETC_BARRIER_END, 2 * NETC_CREW);
+    netc_sync_branches();
     int rows = threadIdx.x == 0 ? first_rows : threadIdx.x == 1 ? second_rows : 0;
     if (rows > 0)
       atomicInc(counters + threadIdx.x * NETC_COUNTER_GAP, parts(messages, rows) + Layer::blocks - 1);

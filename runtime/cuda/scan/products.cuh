@@ -100,13 +100,14 @@ struct netc_weight_group {
 // A group makes two fragments for each chunk.
 template <class Layer> struct netc_fragments {
   static constexpr int groups = Layer::fragments / 2 / NETC_BLOCK_CHUNKS;
+  static constexpr int on_chip = Layer::fragments - Layer::far;
   uint4 held[Layer::held];
-  uint4 *spilled; // this thread's first
+  uint4 *spilled, *far; // this thread's first in shared memory, and in global
   netc_scale scale;
 
-  template <class Load>
-  __device__ netc_fragments(netc_scan_shared<Layer> shared, Load load_group)
-      : spilled(shared.fragments() + threadIdx.x) {
+  template <class Post, class Load>
+  __device__ netc_fragments(const Post &post, Load load_group)
+      : spilled(post.shared.fragments() + threadIdx.x), far(post.far_fragments() + threadIdx.x) {
     if constexpr (Layer::encoding == NETC_HALVES)
       scale = netc_scale_for<Layer>(largest(load_group));
     NETC_UNROLLED (int group = 0; group < groups; group++) {
@@ -134,15 +135,18 @@ template <class Layer> struct netc_fragments {
   static __device__ int index(int group, int chunk, int half) {
     return (chunk * groups + group) * 2 + half;
   }
+  __device__ uint4 &in_memory(int at) const {
+    return at < on_chip ? spilled[(at - Layer::held) * NETC_CREW] : far[(at - on_chip) * NETC_CREW];
+  }
   __device__ void set(int at, uint4 words) {
     if (at < Layer::held)
       held[at] = words;
     else
-      spilled[(at - Layer::held) * NETC_CREW] = words;
+      in_memory(at) = words;
   }
   __device__ uint4 get(int group, int chunk, int half) const {
     int at = index(group, chunk, half);
-    return at < Layer::held ? held[at] : spilled[(at - Layer::held) * NETC_CREW];
+    return at < Layer::held ? held[at] : in_memory(at);
   }
 };
 

@@ -14,11 +14,24 @@ NETC_SIZE int64_t netc_parts(int64_t count, int64_t part) {
   return (count + part - 1) / part;
 }
 
-// Step by step, the workspace has the state, an operand and a result as wide as the gates, and then the
+// Step by step, the products see the units padded to whole vectors, which tensor cores need.
+NETC_SIZE int64_t netc_step_units(int64_t hidden) {
+  return netc_parts(hidden, 8) * 8;
+}
+
+// The workspace then has the state, an operand and a result as wide as the gates, any padded weights, and the
 // product's own. This is the size of each of the first three.
 NETC_SIZE size_t netc_step_buffer_bytes(const netc_scanning *scanning, size_t narrow_bytes) {
   size_t unit_bytes = narrow_bytes == 8 ? 32 : 16;
-  return (size_t)netc_parts(scanning->rows * scanning->directions * scanning->hidden, 16) * 16 * unit_bytes;
+  int64_t units = scanning->rows * scanning->directions * netc_step_units(scanning->hidden);
+  return (size_t)netc_parts(units, 16) * 16 * unit_bytes;
+}
+
+NETC_SIZE size_t netc_padded_weights_bytes(const netc_scanning *scanning, size_t narrow_bytes) {
+  int64_t units = netc_step_units(scanning->hidden);
+  int64_t count =
+      units > scanning->hidden ? scanning->directions * NETC_GATES(scanning->cell) * units * units : 0;
+  return (size_t)netc_parts(count, 128) * 128 * narrow_bytes;
 }
 
 // On chip, a team of blocks shares out a direction's weights, and serves one or two tiles of rows.
@@ -33,14 +46,15 @@ enum {
       2 * NETC_TILE_ROWS * NETC_BLOCK_UNITS * 16 // where a tile passes between the products and the cells
 };
 
-// How many fragments stay in a thread's registers; the rest are in shared memory. On sm_90a the warps that
-// multiply can take registers from the others.
+// How many fragments stay in a thread's registers; most of the rest are in shared memory. On sm_90a the warps
+// that multiply can take registers from the others.
 enum { NETC_HELD_FRAGMENTS = 18, NETC_HELD_AFTER_TRADE = 32 };
 
 typedef struct {
   netc_cell cell;
   int hidden, narrow_bytes;
   int tiles;
+  int far;        // fragments for which there is no room on chip, and which the cache serves at each step
   bool clustered; // whether a team is a cluster, or else talks through global memory
   bool trades_registers;
   bool backward;
@@ -81,13 +95,18 @@ NETC_SIZE int netc_held_fragments(netc_scan_team team) {
 NETC_SIZE int netc_team_shared_bytes(netc_scan_team team) {
   return netc_inboxes_bytes(team) + NETC_BARRIERS_BYTES + netc_outboxes_bytes(team) +
          2 * team.tiles * NETC_MEETING_BYTES +
-         (netc_team_fragments(team) - netc_held_fragments(team)) * NETC_FRAGMENT_BYTES;
+         (netc_team_fragments(team) - netc_held_fragments(team) - team.far) * NETC_FRAGMENT_BYTES;
 }
 
-// The workspace of a team that is not a cluster: two copies of each tile's inboxes, which forward are alike.
+// A team that is not a cluster has two copies of each tile's inboxes, which forward are alike.
 NETC_SIZE size_t netc_team_mail_bytes(netc_scan_team team) {
   int inboxes = 2 * team.tiles * (team.backward ? netc_team_blocks(team) : 1);
   return (size_t)inboxes * (size_t)netc_inbox_chunks(team) * NETC_CHUNK_BYTES;
+}
+
+// Its mail, and then each block's far fragments.
+NETC_SIZE size_t netc_team_workspace_bytes(netc_scan_team team) {
+  return netc_team_mail_bytes(team) + (size_t)(netc_team_blocks(team) * team.far) * NETC_FRAGMENT_BYTES;
 }
 
 #endif

@@ -5,10 +5,10 @@
 
 namespace {
 
-// The operand and the result are [D, N, width], and the states [N, D, H].
+// The operand and the result are [D, N, blocks of padded units], and the states [N, D, H].
 struct Buffers {
   netc_cell_state *states;
-  netc_narrow *operand, *result;
+  netc_narrow *operand, *result, *padded_weights;
   void *rest;
 };
 
@@ -16,19 +16,36 @@ Buffers divide_workspace(const netc_scanning *scanning, void *workspace) {
   size_t bytes = netc_step_buffer_bytes(scanning, sizeof(netc_narrow));
   char *at = (char *)workspace;
   return {(netc_cell_state *)at, (netc_narrow *)(at + bytes), (netc_narrow *)(at + 2 * bytes),
-          at + 3 * bytes};
+          (netc_narrow *)(at + 3 * bytes),
+          at + 3 * bytes + netc_padded_weights_bytes(scanning, sizeof(netc_narrow))};
+}
+
+// A block takes one padded unit of one gate in one direction.
+__global__ void pad_weights(int hidden, const netc_narrow *weights, netc_narrow *padded) {
+  netc_follow_previous();
+  const int64_t units = netc_step_units(hidden), unit = blockIdx.x;
+  const netc_narrow *from = weights + ((int64_t)blockIdx.y * hidden + unit) * hidden;
+  for (int column = (int)threadIdx.x; column < units; column += NETC_THREADS)
+    padded[(blockIdx.y * units + unit) * units + column] =
+        unit < hidden && column < hidden ? from[column] : netc_narrow{};
 }
 
 template <class Unit> __device__ Unit find_unit(netc_scan_sizes sizes, const int32_t *lengths) {
   int64_t index = (int64_t)blockIdx.x * NETC_THREADS + threadIdx.x;
+  int64_t units = netc_step_units(sizes.hidden);
   Unit unit;
-  unit.find(sizes, lengths, (int)(index / sizes.hidden), (int)blockIdx.y, (int)(index % sizes.hidden));
+  unit.find(sizes, lengths, (int)(index / units), (int)blockIdx.y, (int)(index % units));
   return unit;
 }
 
 __device__ int64_t in_product(const netc_unit_place &place, int blocks, int block) {
   int64_t row = (int64_t)place.direction * place.sizes.rows + place.row;
-  return (row * blocks + block) * place.sizes.hidden + place.unit;
+  return (row * blocks + block) * netc_step_units(place.sizes.hidden) + place.unit;
+}
+
+__device__ void clear_padding(const netc_unit_place &place, int blocks, netc_narrow *operand) {
+  for (int block = 0; block < blocks && place.row < place.sizes.rows; block++)
+    operand[in_product(place, blocks, block)] = {};
 }
 
 // Step -1 only brings in the first state.
@@ -37,7 +54,7 @@ __global__ void advance_cells(netc_scan_sizes sizes, netc_scan_tensors tensors, 
   netc_follow_previous();
   auto unit = find_unit<netc_forward_unit<cell>>(sizes, tensors.lengths);
   if (!unit.exists)
-    return;
+    return clear_padding(unit, 1, buffers.operand);
   unit.state = step < 0 ? unit.load(tensors.h0, tensors.c0) : buffers.states[unit.in_state()];
   if (unit.takes(step)) {
     netc_gates products = {};
@@ -63,7 +80,7 @@ __global__ void retreat_cells(netc_scan_sizes sizes, netc_scan_grad_tensors tens
   netc_follow_previous();
   auto unit = find_unit<netc_backward_unit<cell>>(sizes, tensors.lengths);
   if (!unit.exists)
-    return;
+    return clear_padding(unit, unit.gates, buffers.operand);
   if (step == sizes.steps - 1) {
     unit.gradient = unit.load(tensors.dh, tensors.dc);
   } else {
@@ -89,10 +106,14 @@ void alternate(netc_run *run, const netc_scanning *scanning, Tensors tensors, vo
                void (*cells)(netc_scan_sizes, Tensors, Buffers, int), int first, int change) {
   netc_scan_sizes sizes = netc_sizes_of(scanning);
   Buffers buffers = divide_workspace(scanning, workspace);
-  unsigned blocks = (unsigned)netc_parts(scanning->rows * scanning->hidden, NETC_THREADS);
-  netc_geometry geometry = {};
-  geometry.blocks[0] = blocks, geometry.blocks[1] = (unsigned)sizes.directions, geometry.blocks[2] = 1;
-  geometry.threads = NETC_THREADS;
+  const unsigned units = (unsigned)netc_step_units(sizes.hidden), directions = (unsigned)sizes.directions;
+  if (units > scanning->hidden) {
+    netc_start(run, pad_weights, {{units, directions * NETC_GATES(scanning->cell), 1}, NETC_THREADS},
+               sizes.hidden, tensors.weights, buffers.padded_weights);
+    tensors.weights = buffers.padded_weights;
+  }
+  const netc_geometry geometry = {{(unsigned)netc_parts(scanning->rows * units, NETC_THREADS), directions, 1},
+                                  NETC_THREADS};
   for (int turn = 0; turn <= sizes.steps; turn++) {
     if (turn > 0)
       netc_matmul(run, &scanning->step, buffers.operand, tensors.weights, buffers.result, buffers.rest);
