@@ -11,6 +11,9 @@ enum {
   GPU_WAVE_ELEMENTS = 49152, // with this many for each block, more blocks even out the load
   GPU_MOST_WAVES = 6,
   GPU_BLOCK_COLUMNS = 256,
+  GPU_SHORT_RUN = 32,
+  GPU_LEAST_RUNS = 64,
+  GPU_LEAST_FOR_STAGES = 1 << 20, // elements that are worth another launch
   CPU_TASKS = 64,
   CPU_LEAST_ELEMENTS = 16384, // for a task
   CPU_TASK_COLUMNS = 256,
@@ -41,11 +44,43 @@ Node *build_in_parts(Graph *graph, const Node *original, Node *const *operands, 
   return build_reshape(graph, build_reduce(graph, original->op, partial, AXIS(0)), original->shape);
 }
 
+// The axes of a reduction's innermost run, where that is too short to be read in whole lines, as are the
+// channels of a group in channels-last memory; or else 0.
+static Axes short_inner_axes(const Routine *routine, const Node *reduction, const Domain *domain) {
+  const Node *x = reduction->operands[0];
+  Segment inner = domain_innermost(domain);
+  if (!inner.reduced || inner.size > GPU_SHORT_RUN || domain->reduced < GPU_LEAST_RUNS * inner.size ||
+      domain_count(domain) < GPU_LEAST_FOR_STAGES)
+    return 0;
+  Axes axes = 0;
+  for (int at = x->shape.rank - 1; shape_count_of(x->shape, axes) < inner.size; at--)
+    axes |= AXIS(value_of(routine, x)->order.axes[at]);
+  return axes & reduction->attr.axes;
+}
+
+// First down the columns, as if the innermost run were kept, and then along that.
+static Node *build_in_stages(Graph *graph, const Node *original, Node *const *operands, Domain domain,
+                             Axes inner) {
+  int64_t run = domain.segments[--domain.segment_count].size;
+  domain.segments[domain.segment_count - 1].size *= run;
+  domain.kept *= run, domain.reduced /= run;
+  Node first = *original;
+  first.attr.axes &= ~inner;
+  first.shape = shape_reduced(operands[0]->shape, first.attr.axes);
+  int64_t parts = gpu_parts(&domain);
+  Node *columns =
+      parts > 1 ? build_in_parts(graph, &first, operands, parts) : graph_add_like(graph, &first, operands);
+  return build_reduce(graph, original->op, columns, inner);
+}
+
 static Node *split(Graph *graph, const Node *original, Node *const *operands, void *context) {
   const Routine *routine = context;
   if (node_kind(original) != KIND_REDUCTION || original->shape.rank == MAX_RANK || original->attr.parts > 1)
     return NULL;
   Domain domain = domain_of_reduction(routine, original);
+  Axes inner = routine_is_cuda(routine) ? short_inner_axes(routine, original, &domain) : 0;
+  if (inner)
+    return build_in_stages(graph, original, operands, domain, inner);
   int64_t parts = routine_is_cuda(routine) ? gpu_parts(&domain) : cpu_parts(&domain);
   return parts > 1 ? build_in_parts(graph, original, operands, parts) : NULL;
 }
