@@ -148,6 +148,11 @@ Node *build_window(Graph *graph, Node *x, int axis, int64_t start, int64_t step,
                     (Attributes){.axis = axis, .start = start, .step = step, .value = outside});
 }
 
+Node *build_stretch(Graph *graph, Node *x, int axis, int64_t start, int64_t step, int64_t count) {
+  return build_reshape(graph, build_window(graph, x, axis, start, step, count, 1, 0),
+                       shape_with(x->shape, axis, count));
+}
+
 Node *build_unwindow_sum(Graph *graph, Node *windows, int axis, int64_t start, int64_t step, int64_t size) {
   int last = windows->shape.rank - 1;
   Shape shape =

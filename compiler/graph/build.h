@@ -41,6 +41,8 @@ Node *build_slice(Graph *graph, Node *x, int axis, int64_t start, int64_t step, 
 Node *build_pad(Graph *graph, Node *x, int axis, int64_t start, int64_t step, int64_t size, double value);
 Node *build_window(Graph *graph, Node *x, int axis, int64_t start, int64_t step, int64_t count, int64_t width,
                    double outside);
+// A slice that may reach beyond the axis, where it has zeros.
+Node *build_stretch(Graph *graph, Node *x, int axis, int64_t start, int64_t step, int64_t count);
 Node *build_concat(Graph *graph, int count, Node *const *parts, int axis);
 Node *build_gather(Graph *graph, Node *x, Node *index, int axis);
 

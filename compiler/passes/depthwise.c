@@ -20,11 +20,9 @@ static int64_t tap_offset(const Depthwise *conv, int64_t tap, int axis) {
 
 // What one tap sees of x, for each element of y.
 static Node *tap_input(const Depthwise *conv, Node *x, int tap) {
-  for (int axis = 2; axis < conv->x.rank; axis++) {
-    Node *window = build_window(conv->graph, x, axis, tap_offset(conv, tap, axis),
-                                conv->geometry->stride[axis - 2], conv->y.dims[axis], 1, 0);
-    x = build_reshape(conv->graph, window, shape_without(window->shape, AXIS(conv->x.rank)));
-  }
+  for (int axis = 2; axis < conv->x.rank; axis++)
+    x = build_stretch(conv->graph, x, axis, tap_offset(conv, tap, axis), conv->geometry->stride[axis - 2],
+                      conv->y.dims[axis]);
   return x;
 }
 

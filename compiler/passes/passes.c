@@ -1,6 +1,7 @@
 #include "passes/passes.h"
 
 #include "passes/sequence.h"
+#include "support/card.h"
 
 static Graph *run_pass(Graph *graph, Rewrite *pass, const Target *target) {
   return graph_supersede(graph,
@@ -9,8 +10,10 @@ static Graph *run_pass(Graph *graph, Rewrite *pass, const Target *target) {
 
 static Graph *optimize_graph(Graph *graph, const Target *target) {
   graph = run_pass(graph_supersede(graph, lower_sequences(graph, target)), NULL, target);
+  if (!target->unoptimized && target->device == DEVICE_CUDA)
+    graph = run_pass(graph, expand_depthwise, target);
   if (!target->unoptimized)
-    graph = run_pass(graph, target->device == DEVICE_CUDA ? expand_depthwise : merge_narrow_groups, target);
+    graph = run_pass(graph, merge_narrow_groups, target);
   if (!target->unoptimized && target_is_narrow(target))
     graph = graph_supersede(graph, fold_affine(graph, target));
   if (!target->unoptimized)
@@ -18,6 +21,8 @@ static Graph *optimize_graph(Graph *graph, const Target *target) {
   graph = run_pass(graph, expand_reductions, target);
   if (!target->unoptimized)
     graph = graph_supersede(graph, recompute_activations(graph, target));
+  if (!target->unoptimized && target->device == DEVICE_CUDA && !card_runs_templates(target))
+    graph = run_pass(graph, copy_uneven_padding, target);
   if (!target->unoptimized && target->device == DEVICE_CUDA)
     graph = run_pass(run_pass(graph, fit_tensor_cores, target), carry_padding, target);
   return target->mpi ? bucket_sums(graph, target) : graph;

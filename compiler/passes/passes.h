@@ -36,8 +36,11 @@ Rewrite shrink_pool_gradients;
 // Turns small depthwise convolutions into sums of slices, which fuse with their neighbours.
 Rewrite expand_depthwise;
 
-// Joins the groups of a convolution until they fill a CPU's vectors.
+// Joins the groups of a convolution until they fill a CPU's vectors, or a GPU's tiles.
 Rewrite merge_narrow_groups;
+
+// Pads x itself, where a convolution's own padding would keep it from cuDNN.
+Rewrite copy_uneven_padding;
 
 // Gives products and convolutions the channel counts that tensor cores need.
 Rewrite fit_tensor_cores;

@@ -97,8 +97,7 @@ static Node *fold_last_axis(Graph *graph, Node *x, int64_t factor) {
 
 static Node *fold_input(const Fold *fold, Node *x) {
   int64_t width = (fold->shapes.y.dims[fold->last] / fold->outputs + fold->kernel - 1) * fold->inputs;
-  Node *window = build_window(fold->graph, x, fold->last, -fold->pad, 1, width, 1, 0);
-  x = build_reshape(fold->graph, window, shape_with(x->shape, fold->last, width));
+  x = build_stretch(fold->graph, x, fold->last, -fold->pad, 1, width);
   return fold_last_axis(fold->graph, pad_to(fold->graph, x, 1, fold->channels), fold->inputs);
 }
 

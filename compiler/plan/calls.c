@@ -4,8 +4,10 @@
 #include <inttypes.h>
 
 #include "cpu/workspace.h"
+#include "cuda/scatter/sizes.h"
 #include "cuda/workspace.h"
 #include "plan/chain_calls.h"
+#include "plan/depthwise_calls.h"
 #include "plan/sequence_calls.h"
 
 size_t call_narrow_bytes(const Call *call) {
@@ -139,6 +141,7 @@ static void describe_conv(Call *call) {
   int64_t columns = call->node->shape.dims[1], groups = netc_product_groups(&conv);
   if (op != OP_CONV_GRAD_FILTER && (groups == 1 || columns / groups % NETC_WIDEST_VECTOR == 0))
     call->columns = columns;
+  prefer_depthwise(call, &conv);
 }
 
 // A packed matrix must stay as it lies, whichever way round a product could read it.

@@ -1,6 +1,7 @@
 // The rules come from timing each scheme at many tile sizes on an H200, beside cuDNN and cuBLAS.
 #include "plan/gemm.h"
 
+#include "cuda/conv/usual.h"
 #include "graph/shape.h"
 #include "plan/gemm_schemes.h"
 #include "support/card.h"
@@ -111,6 +112,9 @@ static bool choose_small(const GemmTask *task, Gemm *gemm) {
 }
 
 static bool choose_windowed(const GemmTask *task, Gemm *gemm) {
+  enum { MANY_CHANNELS = 32 }; // from here on, the tiled scheme's faster products outweigh its fetches
+  if (splits_on_warpgroups(task) && task->form.channels >= MANY_CHANNELS)
+    return false;
   for (int64_t columns = widest_tile(task); columns >= 16 && 2 * columns >= task->form.columns; columns /= 2)
     if ((columns <= 64 && size_windowed(task, (Tiling){128, columns, .residents = 2}, gemm)) ||
         (columns <= 64 && !task->tensors &&
@@ -143,9 +147,9 @@ static bool choose_large(const GemmTask *task, Gemm *gemm) {
   if ((waves < 4 && choose_windowed(task, gemm)) || choose_streamed(task, gemm) ||
       choose_windowed(task, gemm))
     return true;
-  bool wastes_products = form->batches > form->sets;
+  bool wastes_products = form->batches > form->sets && !splits_on_warpgroups(task);
   bool is_slower = target_is_narrow(task->target) && !card_is_hopper(task->target);
-  if ((wastes_products || is_slower) && count_steps(form) > FEW_STEPS)
+  if (task->has_library && (wastes_products || is_slower) && count_steps(form) > FEW_STEPS)
     return false;
   if (task->tensors || waves < 1)
     tiling.columns = min64(tiling.columns, 64);
@@ -167,10 +171,9 @@ static bool choose_scheme(const GemmTask *task, Gemm *gemm) {
 
 bool choose_gemm(Arena *arena, const GemmProblem *problem, const Target *target, Gemm *gemm) {
   GemmTask task = {arena, target, .settled_b = problem->settled_b, .tensors = problem->tensors};
-  bool is_narrow = target_is_narrow(target);
-  if (target->device != DEVICE_CUDA ||
-      !(is_narrow || (target->precision == PRECISION_F32 && card_has_fast_tf32(target))) ||
-      target->unoptimized || !find_gemm_form(arena, problem, is_narrow ? 2 : 4, &task.form))
+  task.has_library = problem->op == OP_MATMUL || netc_is_usual_conv(&problem->conv);
+  if (!card_runs_templates(target) ||
+      !find_gemm_form(arena, problem, target_is_narrow(target) ? 2 : 4, &task.form))
     return false;
   if (!choose_scheme(&task, gemm))
     return false;

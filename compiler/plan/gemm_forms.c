@@ -65,12 +65,12 @@ static AxisSweep sweep_of(const netc_convolution *conv, int axis, bool backward)
 
 static netc_map_shape map_of_windows(const GemmForm *form) {
   const AxisSweep *z = &form->sweeps[0], *y = z + 1, *x = z + 2;
-  int channels = (int)form->channels, row = (int)x->size * channels;
+  int channels = (int)(form->groups * form->channels), row = (int)x->size * channels;
   netc_map_shape map = {.sizes = {channels, (int)x->size, (int)y->size, (int)form->images},
                         .strides = {channels, row, (int)y->size * row},
                         .windows = true};
-  bool fits =
-      form->sets == 1 && channels % form->line == 0 && z->count * z->size * z->taps == 1 && !z->corner;
+  bool fits = form->sets == form->groups && form->channels % form->line == 0 &&
+              z->count * z->size * z->taps == 1 && !z->corner;
   for (int at = 0; at < 2; at++) {
     const AxisSweep *sweep = x - at;
     map.first[at] = (int)sweep->corner;
@@ -83,10 +83,21 @@ static netc_map_shape map_of_windows(const GemmForm *form) {
   return fits ? map : (netc_map_shape){0};
 }
 
+static int64_t count_sets(const netc_convolution *conv) {
+  return conv->per_row ? conv->rows : conv->groups;
+}
+
+// The same problem, but with the channels and filters of one group, as the functions below take it.
+static netc_convolution one_group(netc_convolution conv) {
+  conv.channels /= conv.groups, conv.filters /= conv.groups;
+  return conv;
+}
+
 static FormOperand pixels(const netc_convolution *conv, const int64_t sizes[3], int64_t channels,
                           bool across) {
-  int64_t sets = conv->per_row ? conv->rows : 1, count = conv->rows / sets * netc_volume(sizes);
-  return matrix(sets, count, channels, channels, sets > 1 ? count * channels : 0, across);
+  int64_t sets = count_sets(conv), count = (conv->per_row ? 1 : conv->rows) * netc_volume(sizes);
+  return matrix(sets, count, channels, conv->groups * channels,
+                sets > 1 ? (conv->per_row ? count : 1) * channels : 0, across);
 }
 
 // The patches of x, or going backward those of dy.
@@ -101,10 +112,10 @@ static FormOperand patches(const netc_convolution *conv, GemmForm *form, bool ac
   return operand;
 }
 
-static const char *conv_type(Arena *arena, const netc_convolution *conv, Op op) {
+const char *conv_shape_text(Arena *arena, const netc_convolution *conv) {
   Writer type = {.arena = arena};
-  write_text(&type, "netc_%s_problem<netc_conv_shape<%" PRId64 ", %" PRId64 ", %" PRId64 ", %s",
-             op_table[op].name, conv->rows, conv->channels, conv->filters, truth(conv->per_row));
+  write_text(&type, "netc_conv_shape<%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %s", conv->rows,
+             conv->groups, conv->channels / conv->groups, conv->filters / conv->groups, truth(conv->per_row));
   for (int axis = 0; axis < 3; axis++)
     if (is_pointwise(conv, axis) && conv->in[axis] == 1)
       write_text(&type, ", netc_no_axis");
@@ -113,21 +124,22 @@ static const char *conv_type(Arena *arena, const netc_convolution *conv, Op op) 
                  ", netc_axis<%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ">",
                  conv->in[axis], conv->out[axis], conv->kernel[axis], conv->stride[axis], conv->pad[axis],
                  conv->dilation[axis]);
-  write_text(&type, ">>");
+  write_text(&type, ">");
   return written(&type);
 }
 
-static bool find_conv_form(Arena *arena, const netc_convolution *conv, Op op, GemmForm *form) {
-  int64_t sets = conv->per_row ? conv->rows : 1, length = netc_volume(conv->kernel) * conv->channels,
-          taps = 1;
+static bool find_conv_form(Arena *arena, const netc_convolution *whole, Op op, GemmForm *form) {
+  const netc_convolution group = one_group(*whole), *conv = &group;
+  int64_t sets = count_sets(conv), length = netc_volume(conv->kernel) * conv->channels, taps = 1;
   bool skips_cells = false; // or has phases along an axis that maps lack
-  form->type = conv_type(arena, conv, op);
+  form->type = arena_printf(arena, "netc_%s_problem<%s>", op_table[op].name, conv_shape_text(arena, whole));
+  form->groups = conv->groups;
   form->looks_back = op == OP_CONV_GRAD_DATA;
   form->batches = form->sets = sets;
   form->result_rows = op == OP_CONV_GRAD_FILTER
                           ? sets * conv->filters
-                          : conv->rows * netc_volume(form->looks_back ? conv->in : conv->out);
-  form->rows = form->images = conv->rows / sets;
+                          : conv->groups * conv->rows * netc_volume(form->looks_back ? conv->in : conv->out);
+  form->rows = form->images = conv->per_row ? 1 : conv->rows;
   for (int axis = 0; axis < 3; axis++) {
     if (conv->pad[axis] < 0 || (form->looks_back && conv->stride[axis] > 1 && conv->dilation[axis] > 1))
       return false;
@@ -138,12 +150,12 @@ static bool find_conv_form(Arena *arena, const netc_convolution *conv, Op op, Ge
     skips_cells |= conv->kernel[axis] < conv->stride[axis] || (axis == 0 && conv->stride[axis] > 1);
   }
   form->a = patches(conv, form, op == OP_CONV_GRAD_FILTER);
-  form->b = matrix(sets, conv->filters, length, length, conv->per_row ? conv->filters * length : 0,
-                   form->looks_back);
+  form->b =
+      matrix(sets, conv->filters, length, length, sets > 1 ? conv->filters * length : 0, form->looks_back);
   form->columns = form->looks_back ? conv->channels : conv->filters;
   form->depth = taps * (form->looks_back ? conv->filters : conv->channels);
   if (form->looks_back &&
-      (sets > 1 || skips_cells || (netc_volume(conv->kernel) > 1 && conv->filters % form->line)))
+      (conv->per_row || skips_cells || (netc_volume(conv->kernel) > 1 && conv->filters % form->line)))
     form->b.map = (netc_map_shape){0};
   if (op == OP_CONV_GRAD_FILTER) {
     form->swapped = true;
@@ -151,11 +163,11 @@ static bool find_conv_form(Arena *arena, const netc_convolution *conv, Op op, Ge
     form->a = pixels(conv, conv->out, conv->filters, true);
     form->depth = form->rows, form->rows = conv->filters, form->columns = length;
   }
-  return conv->groups == 1 && is_in_runs(form, conv->channels) && is_in_runs(form, conv->filters);
+  return is_in_runs(form, conv->channels) && is_in_runs(form, conv->filters);
 }
 
 bool find_gemm_form(Arena *arena, const GemmProblem *problem, int64_t element_bytes, GemmForm *form) {
-  *form = (GemmForm){.line = 128 / element_bytes};
+  *form = (GemmForm){.groups = 1, .line = 128 / element_bytes};
   bool found = problem->op == OP_MATMUL ? find_product_form(arena, &problem->product, form)
                                         : find_conv_form(arena, &problem->conv, problem->op, form);
   int64_t largest =

@@ -20,6 +20,7 @@ typedef struct {
   const char *type;
   int64_t batches, rows, columns, depth;
   int64_t sets, result_rows; // of filters; a strided gradient has several batches for each
+  int64_t groups;            // sets that share the rows, and lie side by side in each pixel
   int64_t line;              // elements in 128 bytes
   FormOperand a, b;
   bool swapped; // whether a is the op's second operand
@@ -38,6 +39,9 @@ int64_t form_stretch(const GemmForm *form, int64_t rows);
 
 // The pixels from a window's lowest cell to its highest.
 int64_t form_window_reach(const GemmForm *form);
+
+// As a netc_conv_shape.
+const char *conv_shape_text(Arena *arena, const netc_convolution *conv);
 
 const char *map_text(Arena *arena, const netc_map_shape *map, int64_t lines);
 

@@ -19,6 +19,10 @@ int64_t count_tiles(const GemmForm *form, Tiling tiling) {
   return form->batches * ceil_div(form->rows, tiling.rows) * ceil_div(form->columns, tiling.columns);
 }
 
+bool splits_on_warpgroups(const GemmTask *task) {
+  return card_is_hopper(task->target) && !target_is_narrow(task->target);
+}
+
 static int64_t tile_bytes(const GemmForm *form, const FormOperand *operand, int64_t extent) {
   return LINE_BYTES * (operand->across ? round_up(extent, form->line) : extent);
 }
@@ -71,18 +75,19 @@ static bool give_maps(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   gemm->maps[form->swapped] = map_text(task->arena, &form->a.map, form->a.across ? form->line : tiling.rows);
   gemm->maps[!form->swapped] =
       map_text(task->arena, &form->b.map, form->b.across ? form->line : tiling.columns);
-  return card_is_hopper(task->target) && target_is_narrow(task->target) && form->a.map.sizes[0] &&
-         form->b.map.sizes[0];
+  return card_is_hopper(task->target) && form->a.map.sizes[0] && form->b.map.sizes[0];
 }
 
 bool size_tiled(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   Ring ring = start_ring(task, tiling, gemm);
   int64_t inbox_bytes = gemm->cluster ? 4 * tiling.rows * tiling.columns + 8 : 0;
+  int64_t fixed_bytes =
+      ring.kept_bytes + inbox_bytes + (splits_on_warpgroups(task) ? 2 * tiling.columns * LINE_BYTES : 0);
   int64_t stage_bytes = ring.stage_bytes + (tiling.bulk ? BARRIER_BYTES : 0);
   int64_t needed = ring.walkers < ring.jobs ? MOST_STAGES : min64(ring.steps, MOST_STAGES);
-  int64_t stages = min64(needed, (room(task, tiling) - ring.kept_bytes - inbox_bytes) / stage_bytes);
+  int64_t stages = min64(needed, (room(task, tiling) - fixed_bytes) / stage_bytes);
   gemm->threads = 2 * tiling.rows;
-  gemm->shared_bytes = stages * stage_bytes + ring.kept_bytes + inbox_bytes;
+  gemm->shared_bytes = stages * stage_bytes + fixed_bytes;
   gemm->type =
       spell_type(task, "tiled", tiling, stages,
                  arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %s, %s, %s",
@@ -105,7 +110,8 @@ bool size_streamed(const GemmTask *task, Tiling tiling, Gemm *gemm) {
   gemm->type = spell_type(task, "streamed", tiling, stages,
                           arena_printf(task->arena, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %s", tiling.teams,
                                        ring.walkers, gemm->parts, truth(tiling.keeps_b)));
-  return give_maps(task, tiling, gemm) && (!tiling.keeps_b || can_keep_b(task, tiling, ring, stages));
+  return target_is_narrow(task->target) && give_maps(task, tiling, gemm) &&
+         (!tiling.keeps_b || can_keep_b(task, tiling, ring, stages));
 }
 
 static int64_t stretch_pitch(const GemmForm *form) {

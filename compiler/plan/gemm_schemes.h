@@ -9,6 +9,7 @@ typedef struct {
   const Target *target;
   GemmForm form;
   bool settled_b;
+  bool has_library; // whether cuDNN or cuBLASLt would take the problem
   int tensors;
 } GemmTask;
 
@@ -25,6 +26,9 @@ bool size_tiled(const GemmTask *task, Tiling tiling, Gemm *gemm);
 bool size_windowed(const GemmTask *task, Tiling tiling, Gemm *gemm);
 bool size_gathered(const GemmTask *task, Tiling tiling, Gemm *gemm);
 bool size_streamed(const GemmTask *task, Tiling tiling, Gemm *gemm);
+
+// Whether the tiled scheme has single precision on warpgroup products: see runtime/cuda/gemm/split.cuh.
+bool splits_on_warpgroups(const GemmTask *task);
 
 // The tiles that cover the result.
 int64_t count_tiles(const GemmForm *form, Tiling tiling);

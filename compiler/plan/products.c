@@ -49,8 +49,10 @@ static int64_t epilogue_parts(const Product *product, const Domain *domain) {
     return 0;
   if (domain->segment_count == 2 && gemm->columns % domain->kept == 0)
     return product->sum_rows * (gemm->columns / domain->kept);
-  bool is_by_batch = domain->segment_count == 3 && segments[0].size == gemm->sum_batches &&
-                     segments[2].size == gemm->columns;
+  bool is_by_batch = product->problem.conv.groups > 1
+                         ? domain->segment_count == 2 && domain->kept == gemm->sum_batches * gemm->columns
+                         : domain->segment_count == 3 && segments[0].size == gemm->sum_batches &&
+                               segments[2].size == gemm->columns;
   return is_by_batch ? product->sum_rows / gemm->sum_batches : 0;
 }
 

@@ -22,6 +22,12 @@ static inline bool card_has_fast_tf32(const Target *target) {
          (target->compute_capability >= 90 && target->compute_capability < 110);
 }
 
+// Whether netc's own tensor-core templates serve this precision.
+static inline bool card_runs_templates(const Target *target) {
+  return target->device == DEVICE_CUDA && !target->unoptimized &&
+         (target_is_narrow(target) || (target->precision == PRECISION_F32 && card_has_fast_tf32(target)));
+}
+
 // The shared memory that a block can have on every card that the code runs on.
 static inline int card_shared_bytes(const Target *target) {
   return (card_is_hopper(target) ? 227 : 99) * 1024;

@@ -77,10 +77,4 @@ static inline size_t netc_cuda_conv_grad_filter_workspace(const netc_convolution
   return netc_engine_workspace(conv, netc_conv_w_elements(conv), narrow_bytes);
 }
 
-// Its sums meet in shared memory.
-static inline size_t netc_cuda_scatter_workspace(const netc_scattering *scattering, size_t narrow_bytes) {
-  (void)scattering, (void)narrow_bytes;
-  return 0;
-}
-
 #endif

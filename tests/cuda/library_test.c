@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/real.h"
+#include "cuda/scatter/sizes.h"
 #include "trial.h"
 #include "unit/harness.h"
 
@@ -105,8 +106,9 @@ static void check_scatter(Rig *rig, netc_scattering shape) {
     right[target * shape.inner + at % shape.inner] += 1 << power;
   }
   netc_real *sums = rig_allocate(rig, bytes);
+  void *workspace = rig_allocate(rig, netc_cuda_scatter_workspace(&shape, sizeof(netc_narrow)));
   netc_scatter(&rig->run, &shape, upload(rig, values, count * sizeof *values),
-               upload(rig, index, count * sizeof *index), sums, NULL);
+               upload(rig, index, count * sizeof *index), sums, workspace);
   cudaStreamSynchronize(netc_cuda_stream(&rig->run));
   CU_ASSERT(netc_cuda_copy(&rig->run, found, sums, bytes) && memcmp(found, right, bytes) == 0);
   rewind_rig(rig);
@@ -118,6 +120,19 @@ TEST(cuda_library, scatter_sums_repeated_indices) {
     check_scatter(rig, (netc_scattering){2, 5, 7, 150, shared, 0});
     check_scatter(rig, (netc_scattering){2, 2500, 9, 3, shared, 0});
     check_scatter(rig, (netc_scattering){1, 300, 1501, shared ? 150 : 2, shared, 0});
+  }
+  close_rig(rig);
+}
+
+TEST(cuda_library, sorted_scatter_sums_repeated_indices) {
+  const netc_scattering shapes[] = {{1, 9001, 4100, 132, true, 0},
+                                    {3, 411, 60001, 3, true, 0},
+                                    {1, 1024, 530000, 1, true, 0},
+                                    {210, 37, 2, 5, false, 0}};
+  Rig *rig = open_rig(NULL, NULL);
+  for (size_t at = 0; at < sizeof shapes / sizeof *shapes; at++) {
+    CU_ASSERT(netc_scatter_sorts(&shapes[at]));
+    check_scatter(rig, shapes[at]);
   }
   close_rig(rig);
 }

@@ -6,7 +6,7 @@ HAS_CUDA = $(and $(wildcard $(CUDA_HOME)/bin/nvcc),$(wildcard $(CUDA_HOME)/inclu
 CUDA_CAPABILITY ?= 90
 CUDA_CARD = $(CUDA_CAPABILITY)$(if $(filter 90,$(CUDA_CAPABILITY)),a)
 CUDA_PRECISIONS = f32 f64 tf32 bf16 f16
-CUDA_RIG = $(wildcard $(addprefix runtime/cuda/,*.c support.cu scatter.cu $(foreach folder,matmul conv cudnn,$(folder)/*.c $(folder)/*.cu))) \
+CUDA_RIG = $(wildcard $(addprefix runtime/cuda/,*.c support.cu $(foreach folder,matmul conv cudnn scatter,$(folder)/*.c $(folder)/*.cu))) \
   tests/cuda/rig.c tests/cuda/trial.cu
 CUDA_SUITE = $(wildcard tests/cuda/*_test.c) tests/cuda/kernels.cu
 

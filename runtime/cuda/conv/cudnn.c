@@ -3,6 +3,7 @@
 
 #include "../cudnn/backend.h"
 #include "families.h"
+#include "usual.h"
 
 static const struct {
   cudnnBackendDescriptorType_t type;
@@ -47,21 +48,10 @@ static cudnnBackendDescriptor_t describe_tensor(netc_cudnn_builder *builder, con
   return netc_cudnn_tensor(builder, call, which, NETC_CUDNN_NARROW, rank, sizes, strides);
 }
 
-// cuDNN accepts more than its engines get right: some ignore a different padding after an axis, and some fail
-// on the card where a window lies wholly in the padding.
-static bool is_usual(const netc_convolution *conv, int axis) {
-  int64_t reach = (conv->kernel[axis] - 1) * conv->dilation[axis] + 1,
-          room = conv->in[axis] + 2 * conv->pad[axis] - reach;
-  return conv->pad[axis] >= 0 && conv->pad[axis] < reach &&
-         (conv->stride[axis] == 1 || conv->dilation[axis] == 1) && room >= 0 &&
-         room / conv->stride[axis] + 1 == conv->out[axis];
-}
-
 static cudnnBackendDescriptor_t describe_window(netc_cudnn_builder *builder, const netc_convolution *conv) {
   int first = first_axis(conv);
   int64_t axes = 3 - first;
-  for (int axis = 0; axis < 3; axis++)
-    builder->is_refused |= !is_usual(conv, axis);
+  builder->is_refused |= !netc_is_usual_conv(conv);
   cudnnDataType_t sum_type = NETC_CUDNN_REAL;
   cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
   return NETC_CUDNN_MAKE(

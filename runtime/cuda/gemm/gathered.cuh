@@ -47,7 +47,7 @@ struct netc_gathered {
   NETC_DEVICE void fetch(Stage &stage, const Fetcher &dy, const netc_narrow *x, int tile) {
     if (tile < tiles) {
       const int first = Stretch::first_pixel(dy.batch, tile * pixels);
-      Stretch::template fetch<threads>(stage.x, x, first);
+      Stretch::template fetch<threads>(stage.x, x, dy.batch, first);
       if (threadIdx.x < 128) {
         NETC_UNROLL for (int step = 0; step < steps; step++) dy.fetch(stage.dy[step], tile * steps + step);
       }

@@ -51,14 +51,16 @@ static bool encode(netc_run *run, const netc_map_shape *shape, const netc_narrow
     steps[1 + axis] = (cuuint32_t)shape->step[axis];
     from_end[axis] = shape->last[axis] - (shape->sizes[1 + axis] - 1);
   }
+  const CUtensorMapDataType type =
+      sizeof(netc_narrow) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
   CUresult result =
-      shape->windows ? encode_windows(map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, (void *)elements, sizes,
-                                      strides, shape->first, from_end, box[0], box[1], steps,
-                                      CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                                      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)
-                     : encode_lines(map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, (void *)elements, sizes, strides,
-                                    box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                                    CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+      shape->windows
+          ? encode_windows(map, type, 4, (void *)elements, sizes, strides, shape->first, from_end, box[0],
+                           box[1], steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                           CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)
+          : encode_lines(map, type, 4, (void *)elements, sizes, strides, box, steps,
+                         CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                         CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return result == CUDA_SUCCESS ||
          netc_cuda_fail(run, NETC_ERROR_DEVICE, "the driver refuses a tensor map (error %d)", result);
 }

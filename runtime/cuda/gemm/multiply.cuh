@@ -12,8 +12,6 @@ NETC_DEVICE void netc_mma_pair(float (&left)[4], float (&right)[4], uint4 a, uin
 
 #ifdef NETC_WARPGROUPS
 
-constexpr bool NETC_PRODUCTS_IN_BACKGROUND = true;
-
 // The product goes on in the background, until netc_await_products.
 template <class A, class B, int slices, int tiles>
 NETC_DEVICE void netc_multiply(float (&sums)[tiles][4], const char *a, const char *b, int warp) {
@@ -44,9 +42,6 @@ template <int unfinished, int tiles> NETC_DEVICE void netc_await_products(float 
 
 #else
 
-constexpr bool NETC_PRODUCTS_IN_BACKGROUND = false;
-
-NETC_DEVICE void netc_publish_shared() {}
 template <int unfinished, int tiles> NETC_DEVICE void netc_await_products(float (&)[tiles][4]) {}
 
 #ifdef NETC_MIXED
@@ -74,6 +69,11 @@ NETC_DEVICE void netc_mma_pair(float (&left)[4], float (&right)[4], netc_fragmen
 }
 #endif
 
+template <int tiles> NETC_DEVICE void netc_add_sums(float (&sums)[tiles][4], const float (&more)[tiles][4]) {
+  NETC_UNROLLED (int at = 0; at < 4 * tiles; at++)
+    sums[at / 4][at % 4] += more[at / 4][at % 4];
+}
+
 // Tensor cores round their sums toward zero, so single precision leaves them only one step's sums to make.
 template <class B, int slices, int tiles>
 NETC_DEVICE void netc_multiply(float (&sums)[tiles][4], const uint4 (&a)[slices], const char *b) {
@@ -85,9 +85,8 @@ NETC_DEVICE void netc_multiply(float (&sums)[tiles][4], const uint4 (&a)[slices]
       netc_mma_pair(into[tile], into[tile + 1], rows, netc_fragment(B::fragment(b, 8 * tile, slice)));
     }
   }
-  if constexpr (sizeof(netc_narrow) == 4) {
-    NETC_UNROLL for (int at = 0; at < 4 * tiles; at++) sums[at / 4][at % 4] += own[at / 4][at % 4];
-  }
+  if constexpr (sizeof(netc_narrow) == 4)
+    netc_add_sums(sums, own);
 }
 
 template <class A, class B, int slices, int tiles>

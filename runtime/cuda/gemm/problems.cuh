@@ -1,8 +1,9 @@
 // Products and convolutions, each as result[batch][row, column] = the sum over the depth of a times b.
 //
 // An operand is a matrix of lines that are contiguous in runs of 16 bytes. The lines run along the depth, or
-// `across` it. An element's address is the sum of a spot for its line and one for its place in the line.
-// For the copy engine, an operand also copies lines by the map that the compiler describes.
+// `across` it. An element's address is the sum of its batch's origin, a spot for its line and one for its
+// place in the line. For the copy engine, an operand also copies lines by the map that the compiler
+// describes.
 #ifndef NETC_CUDA_GEMM_PROBLEMS_CUH
 #define NETC_CUDA_GEMM_PROBLEMS_CUH
 
@@ -34,8 +35,11 @@ enum { NETC_OUTSIDE = 1 << 29 }; // a coordinate that stays out of range when an
 template <int lines, int length, int stride, int batch_stride, bool across_> struct netc_matrix {
   static constexpr bool across = across_;
 
-  NETC_DEVICE netc_spot line(int batch, int at) {
-    return {batch * batch_stride + at * stride, 0, at, 0};
+  NETC_DEVICE int origin(int batch) {
+    return batch * batch_stride;
+  }
+  NETC_DEVICE netc_spot line(int, int at) {
+    return {at * stride, 0, at, 0};
   }
   NETC_DEVICE netc_spot place(int, int at) {
     return {at, 0, 0, at};
@@ -71,17 +75,30 @@ template <int in_, int out_, int kernel_, int stride_, int pad_, int dilation_> 
 
 using netc_no_axis = netc_axis<1, 1, 1, 1, 0, 1>;
 
-// As netc_convolution, with one group.
-template <int rows, int channels_, int filters_, bool per_row_, class Z_, class Y_, class X_>
+// As netc_convolution, but with the channels and filters of one group. Each group has a set of filters, or
+// else each row has.
+template <int rows, int groups_, int channels_, int filters_, bool per_row_, class Z_, class Y_, class X_>
 struct netc_conv_shape {
   using Z = Z_;
   using Y = Y_;
   using X = X_;
   static constexpr int channels = channels_, filters = filters_, taps = Z::kernel * Y::kernel * X::kernel;
-  static constexpr int sets = per_row_ ? rows : 1, images = rows / sets; // the images share a set of filters
-  static constexpr int set_stride = per_row_ ? filters * taps * channels : 0;
+  static constexpr int groups = groups_, sets = per_row_ ? rows : groups;
+  static constexpr int all_images = rows, images = per_row_ ? 1 : rows; // that share a set
+  static constexpr int set_stride = sets > 1 ? filters *taps *channels : 0;
   static constexpr int in = images * Z::in * Y::in * X::in, out = images * Z::out * Y::out * X::out;
   static constexpr bool pointwise = Z::pointwise && Y::pointwise && X::pointwise;
+
+  NETC_CONSTEXPR int first_image(int set) {
+    return per_row_ ? set : 0;
+  }
+  NETC_CONSTEXPR int group(int set) {
+    return groups > 1 ? set : 0;
+  }
+  // Where a set's pixel lies among those of all sets, if each has so many.
+  NETC_CONSTEXPR int among_sets(int set, int pixel, int pixels) {
+    return (first_image(set) * pixels + pixel) * groups + group(set);
+  }
 };
 
 // A sweep moves a window of `taps` to `count` positions along an axis of `size`. This one reads x for y.
@@ -122,13 +139,14 @@ template <int depth, int height, int width> NETC_DEVICE netc_spot netc_unravel(u
 }
 
 // Three sweeps together. A batch is a set of filters and a phase.
-template <class Shape, template <class> class Sweep> struct netc_sweeps {
+template <class Shape_, template <class> class Sweep> struct netc_sweeps {
+  using Shape = Shape_;
   using Z = Sweep<typename Shape::Z>;
   using Y = Sweep<typename Shape::Y>;
   using X = Sweep<typename Shape::X>;
   static constexpr int batches = Shape::sets * Z::phases * Y::phases * X::phases;
-  static constexpr int images = Shape::images, positions = images * Z::count * Y::count * X::count;
-  static constexpr int all_images = Shape::sets * images, taps = Z::taps * Y::taps * X::taps;
+  static constexpr int positions = Shape::images * Z::count * Y::count * X::count;
+  static constexpr int taps = Z::taps * Y::taps * X::taps;
 
   NETC_DEVICE netc_spot phase(int batch) {
     return batches > 1 ? netc_unravel<Z::phases, Y::phases, X::phases>(batch) : netc_spot{};
@@ -152,19 +170,23 @@ template <class Shape, template <class> class Sweep> struct netc_sweeps {
 
 // A line for each position of the window, which holds the channels under each tap in turn.
 template <class Sweeps, int channels_, bool across_> struct netc_patches {
+  using Shape = typename Sweeps::Shape;
   using Z = typename Sweeps::Z;
   using Y = typename Sweeps::Y;
   using X = typename Sweeps::X;
   static constexpr bool across = across_;
-  static constexpr int channels = channels_, pixels = Sweeps::all_images * Z::size * Y::size * X::size;
+  static constexpr int channels = channels_, pitch = Shape::groups * channels;
+  static constexpr int pixels = Shape::all_images * Z::size * Y::size * X::size;
 
+  NETC_DEVICE int origin(int batch) {
+    return Shape::group(Sweeps::phase(batch).offset) * channels;
+  }
   NETC_DEVICE netc_spot spot(int image, int z, int y, int x, bool exists) {
-    return {(((image * Z::size + z) * Y::size + y) * X::size + x) * channels, z, y,
-            exists ? x : NETC_OUTSIDE};
+    return {(((image * Z::size + z) * Y::size + y) * X::size + x) * pitch, z, y, exists ? x : NETC_OUTSIDE};
   }
   NETC_DEVICE netc_spot line(int batch, int at) {
     const netc_spot phase = Sweeps::phase(batch), position = Sweeps::position(at);
-    return spot(phase.offset * Sweeps::images + position.offset, position.z * Z::step + Z::start(phase.z),
+    return spot(Shape::first_image(phase.offset) + position.offset, position.z * Z::step + Z::start(phase.z),
                 position.y * Y::step + Y::start(phase.y), position.x * X::step + X::start(phase.x),
                 at < Sweeps::positions);
   }
@@ -180,27 +202,28 @@ template <class Sweeps, int channels_, bool across_> struct netc_patches {
            (!Y::overhangs || unsigned(line.y + place.y) < Y::size) & (unsigned(line.x + place.x) < X::size);
   }
 
-  // This needs one set of filters, at most two axes, and channels that fill whole lines.
+  // This needs filters that all rows share, at most two axes, and channels that fill whole lines.
   NETC_DEVICE void copy(char *to, const void *map, uint64_t *barrier, int batch, int line, unsigned place) {
     const netc_spot phase = Sweeps::phase(batch), at = Sweeps::position(line),
                     tap = Sweeps::tap(place / channels);
-    netc_copy_windows(to, map, barrier, place % channels, at.x * X::step + X::corner,
+    netc_copy_windows(to, map, barrier, origin(batch) + place % channels, at.x * X::step + X::corner,
                       at.y * Y::step + Y::corner, at.offset,
                       X::start(phase.x) - X::corner + tap.x * X::tap_step,
                       Y::start(phase.y) - Y::corner + tap.y * Y::tap_step);
   }
 };
 
+template <class Shape, int pixels, int channels, bool across>
+using netc_pixels = netc_matrix<pixels, channels, Shape::groups * channels,
+                                (Shape::sets > 1) * Shape::among_sets(1, 0, pixels) * channels, across>;
+
 template <class Shape, bool across>
 using netc_patches_of_x =
-    std::conditional_t<Shape::pointwise,
-                       netc_matrix<Shape::in, Shape::channels, Shape::channels,
-                                   (Shape::sets > 1) * Shape::in * Shape::channels, across>,
+    std::conditional_t<Shape::pointwise, netc_pixels<Shape, Shape::in, Shape::channels, across>,
                        netc_patches<netc_sweeps<Shape, netc_forward_sweep>, Shape::channels, across>>;
 
 template <class Shape, bool across>
-using netc_pixels_of_y = netc_matrix<Shape::out, Shape::filters, Shape::filters,
-                                     (Shape::sets > 1) * Shape::out * Shape::filters, across>;
+using netc_pixels_of_y = netc_pixels<Shape, Shape::out, Shape::filters, across>;
 
 template <class Shape_> struct netc_conv_problem {
   using Shape = Shape_;
@@ -211,7 +234,7 @@ template <class Shape_> struct netc_conv_problem {
   using B = netc_matrix<columns, depth, depth, Shape::set_stride, false>;
 
   NETC_DEVICE int result_row(int batch, int row) {
-    return row < rows ? batch * rows + row : -1;
+    return row < rows ? Shape::among_sets(batch, row, rows) : -1;
   }
 };
 
@@ -219,10 +242,12 @@ template <class Shape_> struct netc_conv_problem {
 template <class Shape, class Sweeps> struct netc_turned_filters {
   static constexpr bool across = true;
 
+  NETC_DEVICE int origin(int batch) {
+    return Sweeps::phase(batch).offset * Shape::set_stride;
+  }
   NETC_DEVICE netc_spot line(int batch, unsigned at) {
     const int tap = Sweeps::filter_tap(batch, at / Shape::filters), filter = at % Shape::filters;
-    const int set = Sweeps::phase(batch).offset;
-    return {set * Shape::set_stride + (filter * Shape::taps + tap) * Shape::channels, 0, tap, 0};
+    return {(filter * Shape::taps + tap) * Shape::channels, 0, tap, 0};
   }
   NETC_DEVICE netc_spot place(int, int at) {
     return {at, 0, 0, at};
@@ -231,13 +256,14 @@ template <class Shape, class Sweeps> struct netc_turned_filters {
     return line.y >= 0 && place.x < Shape::channels;
   }
 
-  // This needs one set of filters, and filters that fill whole steps.
+  // This needs filters that fill whole steps.
   static constexpr int length = Shape::taps * Shape::channels;
-  using Whole = netc_matrix<Shape::filters, length, length, 0, true>;
+  using Whole = netc_matrix<Shape::filters, length, length, Shape::set_stride, true>;
 
   NETC_DEVICE void copy(char *to, const void *map, uint64_t *barrier, int batch, unsigned line, int place) {
     const int tap = Sweeps::filter_tap(batch, line / Shape::filters);
-    Whole::copy(to, map, barrier, 0, line % Shape::filters, tap * Shape::channels + place);
+    Whole::copy(to, map, barrier, Sweeps::phase(batch).offset, line % Shape::filters,
+                tap * Shape::channels + place);
   }
 };
 
@@ -255,12 +281,13 @@ template <class Shape_> struct netc_conv_grad_data_problem {
     using Y = typename Shape::Y;
     using X = typename Shape::X;
     if constexpr (batches == Shape::sets)
-      return row < rows ? batch * rows + row : -1;
+      return row < rows ? Shape::among_sets(batch, row, rows) : -1;
     const netc_spot phase = Sweeps::phase(batch), at = Sweeps::position(row);
     const int z = at.z * Z::stride + phase.z, y = at.y * Y::stride + phase.y, x = at.x * X::stride + phase.x;
-    const int image = phase.offset * Shape::images + at.offset;
-    return row < rows && z < Z::in && y < Y::in && x < X::in ? ((image * Z::in + z) * Y::in + y) * X::in + x
-                                                             : -1;
+    const int pixel = ((at.offset * Z::in + z) * Y::in + y) * X::in + x;
+    return row < rows && z < Z::in && y < Y::in && x < X::in
+               ? Shape::among_sets(phase.offset, pixel, Shape::in)
+               : -1;
   }
 };
 

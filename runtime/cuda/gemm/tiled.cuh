@@ -7,7 +7,7 @@
 
 #include "epilogue.cuh"
 #include "jobs.cuh"
-#include "multiply.cuh"
+#include "split.cuh"
 
 template <class Problem_, int tile_rows_, int tile_columns_, int stages_,
           int residents_,  // blocks that are to fit one multiprocessor
@@ -41,7 +41,8 @@ struct netc_tiled : netc_jobs<Problem_, tile_rows_, tile_columns_, walkers_, spl
   static constexpr bool wraps = walks || steps > stages;   // whether stages are used again
   static constexpr int lag = !wraps || stages > 3 ? 1 : 0; // products that run on while the next step starts
   static constexpr int ahead = wraps ? stages - 1 - lag : steps; // steps that are being fetched meanwhile
-  static constexpr int ring_bytes = stages * A::bytes + (keeps_b ? steps : stages) * B::bytes;
+  static constexpr int halves_at = stages * A::bytes + (keeps_b ? steps : stages) * B::bytes;
+  static constexpr int ring_bytes = halves_at + netc_halves_bytes<B>;
 
   static constexpr int barriers_at = ring_bytes + (splits > 1 ? 4 * tile_rows * tile_columns + 8 : 0);
   static constexpr int shared_bytes = barriers_at + (bulk ? 8 * stages : 0);
@@ -148,18 +149,30 @@ template <class Gemm> struct netc_ring {
       netc_close_copy_group();
   }
 
+  template <int tiles>
+  __device__ __forceinline__ void multiply_and_refill(float (&sums)[tiles][4], const char *a_tile,
+                                                      const char *b_tile) {
+    using A = typename Gemm::A;
+    using B = typename Gemm::B;
+#if defined(NETC_SPLIT_WARPGROUPS)
+    char *halves = netc_dynamic_shared() + Gemm::halves_at;
+    netc_multiply_split<A, B, Gemm::slices>(sums, a_tile, b_tile, halves, warp, [&] { refill(); });
+#elif defined(NETC_WARPGROUPS)
+    netc_multiply<A, B, Gemm::slices>(sums, a_tile, b_tile, warp);
+    refill();
+#else
+    refill();
+    netc_multiply<A, B, Gemm::slices>(sums, a_tile, b_tile, warp);
+#endif
+  }
+
   // Makes one job's sums. Returns the last stage's a, which the block may use between its next two barriers.
   template <int tiles> __device__ __forceinline__ char *multiply(float (&sums)[tiles][4]) {
     char *last = nullptr;
     NETC_ROLLED for (int at = 0; at < Gemm::steps; at++) {
       await();
       last = Gemm::a_tile(emptying);
-      if constexpr (!NETC_PRODUCTS_IN_BACKGROUND)
-        refill();
-      netc_multiply<typename Gemm::A, typename Gemm::B, Gemm::slices>(sums, last, Gemm::b_tile(emptying, at),
-                                                                      warp);
-      if constexpr (NETC_PRODUCTS_IN_BACKGROUND)
-        refill();
+      multiply_and_refill(sums, last, Gemm::b_tile(emptying, at));
       netc_await_products<Gemm::lag>(sums);
       emptying = after(emptying);
       lap += emptying == 0;
@@ -194,7 +207,8 @@ NETC_DEVICE void netc_run_scheme(typename Gemm::Tiled, const netc_narrow *a, con
       epilogue.finish(inbox, started);
     } else {
       const auto row_of = [&](int row) { return Gemm::result_row(job, 16 * warp + row); };
-      constexpr bool has_room = Gemm::tile_columns <= 64; // for the epilogue's loads beside the products
+      // Whether registers hold the epilogue's loads beside the products.
+      constexpr bool has_room = Gemm::tile_columns <= NETC_LINE;
       char *staging = has_room ? nullptr : ring.multiply(sums);
       const auto started = epilogue.start_piece(start, row_of, column);
       staging = (has_room ? ring.multiply(sums) : staging) + warp * NETC_WARP_STAGING_BYTES;

@@ -16,16 +16,16 @@ enum {
   NETC_PANEL_BYTES = 128 * NETC_LINE
 };
 
-template <int extent_, bool across_> struct netc_tile {
+template <int extent_, bool across_, bool bulk = false> struct netc_tile {
   static constexpr int extent = extent_;
   static constexpr bool across = across_;
   static constexpr int lines = across ? NETC_LINE : extent;
   static constexpr int panels = across ? netc_ceil_div(extent, NETC_LINE) : 1;
   static constexpr int bytes = 128 * lines * panels;
 
-  // Floats across the depth are read a word at a time, from four lines.
+  // Floats across the depth are read a word at a time, from four lines. The copy engine has only one order.
   NETC_DEVICE int offset(int line, int run) {
-    const int order = across && sizeof(netc_narrow) == 4 ? line % 4 * 2 : line % 8;
+    const int order = across && sizeof(netc_narrow) == 4 && !bulk ? line % 4 * 2 : line % 8;
     return run / 8 * NETC_PANEL_BYTES + line * 128 + (run % 8 ^ order) * 16;
   }
 
@@ -39,8 +39,8 @@ template <int extent_, bool across_> struct netc_tile {
       return netc_load_matrices<true>(tile + slice * 16 * 128 + offset(line, first / 8 + lane / 8 % 2));
     } else {
       const auto word = [&](int line, int run) {
-        const char *start = tile + (8 * slice + line) * 128 + lane / 4 % 4 * 4;
-        return *(const uint32_t *)(start + offset(lane % 4, first / 4 + run + lane / 16));
+        const char *start = tile + 8 * slice * 128 + lane / 4 % 4 * 4;
+        return *(const uint32_t *)(start + offset(line + lane % 4, first / 4 + run + lane / 16));
       };
       return {word(0, 0), word(0, 2), word(4, 0), word(4, 2)};
     }
@@ -93,7 +93,8 @@ template <class Operand, int extent, int threads> struct netc_fetcher {
   }
 
   __device__ __forceinline__ void copy(char *to, netc_spot line, netc_spot place) const {
-    netc_copy_soon(to, elements + (line.offset + place.offset), Operand::holds(line, place));
+    netc_copy_soon(to, elements + (Operand::origin(batch) + line.offset + place.offset),
+                   Operand::holds(line, place));
   }
 
   __device__ __forceinline__ void fetch(char *tile, int step, uint64_t * = nullptr) const {
@@ -116,7 +117,7 @@ template <class Operand, int extent, int threads> struct netc_fetcher {
 
 // The same by the copy engine, for one thread to call. `elements` is the operand's map.
 template <class Operand, int extent> struct netc_bulk_fetcher {
-  using Tile = netc_tile<extent, Operand::across>;
+  using Tile = netc_tile<extent, Operand::across, true>;
 
   const netc_narrow *elements;
   int batch, first;

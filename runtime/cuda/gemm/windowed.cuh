@@ -51,7 +51,8 @@ struct netc_windowed {
 
   NETC_DEVICE void fetch(const netc_narrow *pixels, int batch, int job, int into) {
     if (unsigned(job) < jobs)
-      Stretch::template fetch<threads>(stage(into), pixels, Stretch::first_pixel(batch, job * tile_rows));
+      Stretch::template fetch<threads>(stage(into), pixels, batch,
+                                       Stretch::first_pixel(batch, job * tile_rows));
     netc_close_copy_group();
   }
 

@@ -1,7 +1,7 @@
-// Adds in a fixed order, without atomics: whoever owns a sum looks through the index for what belongs to it.
-#include "../core/library.h"
-#include "loops.cuh"
-#include "start.cuh"
+// The scatter into a small table. Whoever owns a sum looks through the index for what belongs to it.
+#include "../loops.cuh"
+#include "../start.cuh"
+#include "sizes.h"
 
 namespace {
 
@@ -10,8 +10,7 @@ enum {
   PATCH = 4096 / sizeof(netc_real), // the most sums that a block owns
   SPAN = 4,                         // the most columns that a thread serves
   TURNS = 32,                       // indices that a thread reads together
-  ROWS_AHEAD = 8,                   // and rows of values
-  FEW = 32 // so few values for each column are quicker to search for each sum by itself
+  ROWS_AHEAD = 8                    // and rows of values
 };
 
 struct Scatter : netc_scattering {
@@ -104,9 +103,11 @@ __global__ void __launch_bounds__(NETC_THREADS, 3) scatter_many(Scatter scatter,
 } // namespace
 
 void netc_scatter(netc_run *run, const netc_scattering *shape, const netc_narrow *values,
-                  const int32_t *index, netc_real *sums, void *) {
+                  const int32_t *index, netc_real *sums, void *workspace) {
+  if (netc_scatter_sorts(shape))
+    return netc_sorted_scatter(run, shape, values, index, sums, workspace);
   const Scatter scatter = {*shape, values, index, sums};
-  if (shape->count <= FEW) {
+  if (shape->count <= NETC_FEW_SCATTERED) {
     const int64_t blocks = (shape->outer * shape->size * shape->inner + NETC_THREADS - 1) / NETC_THREADS;
     netc_start(run, scatter_few, {{(unsigned)blocks, 1, 1}, NETC_THREADS}, scatter);
     return;
