@@ -8,7 +8,7 @@ test_cuda_agrees_with_cpu() {
   needs "$NVCC"
   cd "$root"
   NETC_TEST_TARGET=cuda NETC_TEST_EMULATED=1 "$build/e2e-tests" image_model_BF16 tensors_F32 sequences_F32 \
-    chains_F16 small_products_F16 grouped_products_F16 wide_windows_F16
+    chains_F16 small_products_F16 grouped_products_F16 wide_windows_F16 infinite_operands_F32
 }
 
 test_library() {

@@ -13,6 +13,16 @@ template <int unfinished> NETC_DEVICE void netc_await_copy_groups() {
   asm volatile("cp.async.wait_group %0;" ::"n"(unfinished) : "memory");
 }
 
+// Into [-limit, limit], where NaN need not pass.
+NETC_DEVICE float netc_limit_magnitude(float x, float limit) {
+#if __CUDA_ARCH__ >= 860
+  asm("min.xorsign.abs.f32 %0, %0, %1;" : "+f"(x) : "f"(limit));
+  return x;
+#else
+  return fmaxf(fminf(x, limit), -limit);
+#endif
+}
+
 // The same in all of a warp's threads, in a way that the compiler can see.
 NETC_DEVICE int netc_warp_number() {
   return __shfl_sync(~0U, threadIdx.x / 32, 0);

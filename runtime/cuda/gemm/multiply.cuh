@@ -47,12 +47,14 @@ template <int unfinished, int tiles> NETC_DEVICE void netc_await_products(float 
 #ifdef NETC_MIXED
 using netc_fragment = uint4;
 #else
-// Floats as the sum of two tf32 numbers each. Tensor cores ignore the last 13 bits of the second.
+// Floats as the sum of two tf32 numbers each. Tensor cores ignore the last 13 bits of the second. The first
+// stays finite, so that an infinity meets only the other operand's first, which has the right sign.
 struct netc_fragment {
   uint4 high, low;
 
   NETC_DEVICE void split(uint32_t bits, uint32_t &high, uint32_t &low) {
-    high = (bits + 0x1000) & 0xffffe000;
+    const float largest = __uint_as_float(0x7f7fe000);
+    high = (__float_as_uint(netc_limit_magnitude(__uint_as_float(bits), largest)) + 0x1000) & 0xffffe000;
     low = __float_as_uint(__uint_as_float(bits) - __uint_as_float(high));
   }
   netc_fragment() = default;
