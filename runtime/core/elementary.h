@@ -93,6 +93,10 @@ NETC_FROM_LIBM(netc_sin, sin)
 NETC_FROM_LIBM(netc_cos, cos)
 NETC_FROM_LIBM(netc_erf, erf)
 
+NETC_SCALAR netc_real netc_pow(netc_real x, netc_real y) {
+  return NETC_LIBM(pow)(x, y);
+}
+
 #if defined(__CUDA_ARCH__) && defined(NETC_MIXED)
 NETC_SCALAR float netc_exp(float x) {
   return netc_quick_exp2(x * NETC_LOG2_E);

@@ -1,8 +1,10 @@
 // Single-precision elementary functions without branches or tables, so that a loop over them vectorises.
-// They are good to a few units in the last place. The coefficients are minimax fits of the relative error.
+// They are good to a few units in the last place. Coefficients that are not fractions are minimax fits.
 // This is the CPU's part of elementary.h, which includes it.
 #ifndef NETC_CORE_POLYNOMIALS_H
 #define NETC_CORE_POLYNOMIALS_H
+
+#include <stdbool.h>
 
 #define NETC_LN2_HIGH 0.693359375f // short, so that its multiples are exact
 #define NETC_LN2_LOW (-2.12194440e-4f)
@@ -15,6 +17,18 @@ NETC_SCALAR uint32_t netc_float_bits(float x) {
 
 NETC_SCALAR float netc_float_of_bits(uint32_t bits) {
   float x;
+  __builtin_memcpy(&x, &bits, sizeof x);
+  return x;
+}
+
+NETC_SCALAR uint64_t netc_double_bits(double x) {
+  uint64_t bits;
+  __builtin_memcpy(&bits, &x, sizeof bits);
+  return bits;
+}
+
+NETC_SCALAR double netc_double_of_bits(uint64_t bits) {
+  double x;
   __builtin_memcpy(&x, &bits, sizeof x);
   return x;
 }
@@ -33,6 +47,7 @@ NETC_SCALAR float netc_unless_nan(float x, float result) {
 
 // Adding 1.5 * 2^23 rounds to an integer, and leaves that in the low bits. The 127 is the exponent's bias.
 #define NETC_ROUNDER (12582912.0f + 127)
+#define NETC_DOUBLE_ROUNDER 6755399441055744.0 // 1.5 * 2^52
 
 // For the n in `rounded`, from -127, which gives 0, to 128, which gives infinity: 2^n.
 NETC_SCALAR float netc_power_of_two(float rounded) {
@@ -104,17 +119,45 @@ NETC_SCALAR float netc_log(float x) {
   return x < 0 ? NAN : result;
 }
 
+// To about 1e-12, for a positive normal x.
+NETC_SCALAR double netc_wide_log2(double x) {
+  uint64_t exponent = (netc_double_bits(x) + netc_double_bits(1) - netc_double_bits(NETC_SQRT_HALF)) >> 52;
+  double n =
+      netc_double_of_bits(netc_double_bits(NETC_DOUBLE_ROUNDER) + exponent) - (NETC_DOUBLE_ROUNDER + 1023);
+  double mantissa = netc_double_of_bits(netc_double_bits(x) + netc_double_bits(1) - (exponent << 52));
+  double s = (mantissa - 1) / (mantissa + 1), z = s * s, tail = 1.0 / 9 + z * (1.0 / 11 + z * (1.0 / 13));
+  return n + 2.8853900817779268 * s * (1 + z * (1.0 / 3 + z * (1.0 / 5 + z * (1.0 / 7 + z * tail))));
+}
+
+// To 3e-10, for an x from -1000 to 1000.
+NETC_SCALAR double netc_wide_exp2(double x) {
+  double rounded = x + (NETC_DOUBLE_ROUNDER + 1023),
+         r = (x - (rounded - (NETC_DOUBLE_ROUNDER + 1023))) * 0.6931471805599453;
+  double tail = 1.0 / 120 + r * (1.0 / 720 + r * (1.0 / 5040 + r * (1.0 / 40320)));
+  double series = 1 + r * (1 + r * (1.0 / 2 + r * (1.0 / 6 + r * (1.0 / 24 + r * tail))));
+  return series * netc_double_of_bits(netc_double_bits(rounded) << 52);
+}
+
+// It works in double precision, so a power that a float can hold is exact. The special cases are C's.
+NETC_SCALAR float netc_pow(float x, float y) {
+  float size = netc_abs(x), power = netc_confine(y, -1e18f, 1e18f);
+  double exponent = power * netc_wide_log2(size);
+  float result = (float)netc_wide_exp2(copysign(fabs(exponent) < 200 ? exponent : 200, exponent));
+  float extreme = (size == 0) == (y < 0) ? INFINITY : 0;
+  bool is_extreme = (size == 0) | (size == INFINITY), is_whole = floorf(power) == power;
+  result = is_extreme ? extreme : result;
+  result = (is_whole & (floorf(power / 2) != power / 2)) ? copysignf(result, x) : result;
+  result = ((x != x) | (y != y) | ((x < 0) & !is_whole & !is_extreme)) ? NAN : result;
+  return ((x == 1) | (y == 0)) ? 1 : result;
+}
+
 // sin(x + phase * pi). The reduction is in double precision: exact to 1e15 with fused multiply-adds, and to
 // 1e8 without. Further out, where floats are many turns apart, the result is only sure to be in [-1, 1].
 NETC_SCALAR float netc_shifted_sine(float x, double phase) {
-  const double rounder = 6755399441055744.0; // 1.5 * 2^52
-  double rounded = x * 0.31830988618379067 + phase + rounder, turns = rounded - rounder - phase;
+  double rounded = x * 0.31830988618379067 + phase + NETC_DOUBLE_ROUNDER;
+  double turns = rounded - NETC_DOUBLE_ROUNDER - phase;
   double reduced = x - turns * 3.141592653589793 - turns * 1.2246467991473532e-16;
-  uint64_t odd, bits;
-  __builtin_memcpy(&odd, &rounded, sizeof odd);
-  __builtin_memcpy(&bits, &reduced, sizeof bits);
-  bits ^= odd << 63;
-  __builtin_memcpy(&reduced, &bits, sizeof bits);
+  reduced = netc_double_of_bits(netc_double_bits(reduced) ^ netc_double_bits(rounded) << 63);
   float r = netc_confine((float)reduced, -1.57079637f, 1.57079637f), z = r * r;
   float sine =
       r + r * z * (-0.166666595f + z * (0.00833306621f + z * (-0.000198096001f + z * 2.60577403e-6f)));

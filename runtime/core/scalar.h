@@ -63,10 +63,6 @@ NETC_SCALAR netc_real netc_sqrt(netc_real x) {
   return NETC_LIBM(sqrt)(x);
 }
 
-NETC_SCALAR netc_real netc_pow(netc_real x, netc_real y) {
-  return NETC_LIBM(pow)(x, y);
-}
-
 NETC_SCALAR netc_real netc_mod(netc_real a, netc_real b) {
   netc_real rest = NETC_LIBM(fmod)(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;

@@ -57,6 +57,21 @@ SCALAR_TEST(exponentials_and_logarithms) {
   CU_ASSERT(isnan(netc_log(-1)) && isinf(netc_log(INFINITY)) && netc_log(1) == 0);
 }
 
+SCALAR_TEST(powers) {
+  SWEEP(0, 50, 0, netc_pow(x, 2.375), powl(x, 2.375));
+  SWEEP(-9, 9, 0, netc_pow(x, -3), powl(x, -3));
+  SWEEP(-200, 200, 0, netc_pow(1.40625, x), powl(1.40625, x));
+  SWEEP(0, 1e-38, 0, netc_pow(x, 0.25), powl(x, 0.25));
+  CU_ASSERT(netc_pow(3, 5) == 243 && netc_pow(-2, 127) == -0x1p127 && netc_pow(49, 0.5) == 7);
+  const netc_real edges[] = {0, 0.25, 1, 2, 3, 1e10, LARGEST, INFINITY, NAN};
+  for (int at = 0; at < 18 * 18; at++) {
+    netc_real x = at % 2 ? -edges[at / 2 % 9] : edges[at / 2 % 9],
+              y = at / 18 % 2 ? -edges[at / 36] : edges[at / 36];
+    netc_real got = netc_pow(x, y), right = (netc_real)powl(x, y);
+    CU_ASSERT(isnan(right) ? isnan(got) : is_close(got, right, 0) && !signbit(got) == !signbit(right));
+  }
+}
+
 SCALAR_TEST(waves_and_erf) {
   SWEEP(-10, 10, 0, netc_sin(x), sinl(x));
   SWEEP(-10, 10, 0, netc_cos(x), cosl(x));
