@@ -6,18 +6,21 @@
 
 enum { LOOP = VARIES_BY(VARIABLE_LOOP), LANE = VARIES_BY(VARIABLE_LANE), LEAST_SHARED_OPERATIONS = 300000 };
 
+// Blocks go in the order of memory, so that a thread meets the same rows as in other kernels.
 static void write_position(const Printer *printer) {
   const Kernel *kernel = printer->kernel;
   const Grid *grid = &kernel->grid;
   int64_t kept = sweep_kept_count(&kernel->sweep), loop = sweep_loop_count(&kernel->sweep);
+  bool parts_are_inner = grid->parts > 1 && !kernel->sweep.domain.segments[0].reduced;
+  int64_t inner = parts_are_inner ? grid->parts : kept;
   if (uses_variable(printer, VARIABLE_KEPT))
-    write_line(printer->out, "const size_t k = block %% %" PRId64 ";", kept);
+    write_line(printer->out, "const size_t k = block %c %" PRId64 ";", parts_are_inner ? '/' : '%', inner);
   if (grid->parts == 1) {
     write_line(printer->out, "const size_t begin = 0, end = %" PRId64 ";", loop);
     return;
   }
-  write_line(printer->out, "const size_t part = block / %" PRId64 ", begin = part * %" PRId64 ";", kept,
-             grid->part_length);
+  write_line(printer->out, "const size_t part = block %c %" PRId64 ", begin = part * %" PRId64 ";",
+             parts_are_inner ? '%' : '/', inner, grid->part_length);
   write_line(printer->out, "const size_t end = netc_least(begin + %" PRId64 ", %" PRId64 ");",
              grid->part_length, loop);
 }
