@@ -30,15 +30,11 @@ typedef struct {
   netc_real *c[NETC_TILE_ROWS];
   int64_t rows, columns;               // the columns may be any number of panels
   int64_t repeats, a_repeat, c_repeat; // this many such tiles, and how far each is from the one before
-  int64_t slide; // for netc_weigh_tile: within this many runs, each is the one before, moved along by a row
-  int64_t turn;  // how many tiles have met this b before
-  bool adds;     // whether it adds to c
+  int64_t turn;                        // how many tiles have met this b before
+  bool adds;                           // whether it adds to c
 } netc_tile;
 
 void netc_multiply_tile(const netc_tile *tile);
-
-// The same for a depthwise convolution: a run has an element for each column, and is one step of the depth.
-void netc_weigh_tile(const netc_tile *tile);
 
 // A matrix in memory: the element at (i, j) is start[i * row + j * column].
 typedef struct {

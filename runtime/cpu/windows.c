@@ -3,15 +3,8 @@
 
 #include <string.h>
 
-#include "blocks.h"
+#include "direct.h"
 #include "workspace.h"
-
-typedef struct {
-  netc_blocking blocking;
-  netc_windows windows;
-  int64_t channels; // of a group
-  bool depthwise;
-} Direct;
 
 // The runs of one piece.
 typedef struct {
@@ -26,18 +19,13 @@ typedef struct {
   netc_real *zeros; // one run of them, and after that room for each run of a tile
 } Runs;
 
-static int64_t tap_offset(const netc_windows *windows, int64_t index) {
-  netc_pixel tap = netc_pixel_at(windows->conv.kernel, index);
-  return tap.at[0] * windows->w_tap[0] + tap.at[1] * windows->w_tap[1] + tap.at[2] * windows->w_tap[2];
-}
-
 netc_tap_weights netc_weights_at(const netc_windows *windows, int64_t row, int64_t filter, int64_t tap) {
   const netc_convolution *conv = &windows->conv;
   int64_t filters = conv->filters / conv->groups, channels = conv->channels / conv->groups;
   int64_t group = (conv->per_row ? row * conv->groups : 0) + filter / filters, column = filter % filters;
   if (!windows->fusion.packed)
     return (netc_tap_weights){windows->w + group * windows->w_group + column * windows->w_filter +
-                                  tap_offset(windows, tap),
+                                  netc_tap_offset(windows, tap),
                               windows->w_channel};
   int64_t depth = netc_volume(conv->kernel) * channels;
   return (netc_tap_weights){windows->w + netc_packed_count(group, depth, filters) +
@@ -46,13 +34,13 @@ netc_tap_weights netc_weights_at(const netc_windows *windows, int64_t row, int64
 }
 
 static void pack_filters(const netc_blocking *blocking, const netc_piece *piece, netc_real *packed) {
-  const Direct *direct = (const Direct *)blocking;
+  const netc_direct *direct = (const netc_direct *)blocking;
   const netc_windows *windows = &direct->windows;
   const netc_real *w =
       windows->w + piece->batch * windows->w_group + piece->columns.first * windows->w_filter;
   for (netc_range rows = {0}; rows.first < piece->depth.count; rows.first += rows.count) {
     int64_t k = piece->depth.first + rows.first, channel = k % direct->channels;
-    netc_matrix b = {w + tap_offset(windows, k / direct->channels) + channel * windows->w_channel,
+    netc_matrix b = {w + netc_tap_offset(windows, k / direct->channels) + channel * windows->w_channel,
                      windows->w_channel, windows->w_filter};
     rows.count = piece->depth.count - rows.first;
     if (windows->w_channel != 1)
@@ -61,24 +49,10 @@ static void pack_filters(const netc_blocking *blocking, const netc_piece *piece,
   }
 }
 
-static void pack_depthwise_filters(const netc_blocking *blocking, const netc_piece *piece,
-                                   netc_real *packed) {
-  const netc_windows *windows = &((const Direct *)blocking)->windows;
-  int64_t depth = piece->depth.count, columns = piece->columns.count;
-  const netc_real *w = windows->w + (piece->batch * blocking->n + piece->columns.first) * windows->w_group;
-  memset(packed, 0, netc_packed_size(depth, columns) * sizeof *packed);
-  for (int64_t k = 0; k < depth; k++) {
-    const netc_real *tap = w + tap_offset(windows, piece->depth.first + k);
-    for (int64_t column = 0; column < columns; column++)
-      packed[netc_packed_index(depth, columns, k, column)] = tap[column * windows->w_group];
-  }
-}
-
-static void describe_runs(Runs *runs, const Direct *direct, const netc_piece *piece) {
+static void describe_runs(Runs *runs, const netc_direct *direct, const netc_piece *piece) {
   const netc_convolution *conv = runs->conv = &direct->windows.conv;
   int64_t run = direct->blocking.run;
-  runs->x = direct->windows.x +
-            (direct->depthwise ? piece->columns.first : piece->batch % conv->groups * direct->channels);
+  runs->x = direct->windows.x + piece->batch % conv->groups * direct->channels;
   runs->length = netc_lesser(run, piece->depth.count);
   runs->count = piece->depth.count / runs->length;
   runs->are_taps = run == direct->channels;
@@ -91,8 +65,7 @@ static void describe_runs(Runs *runs, const Direct *direct, const netc_piece *pi
     runs->shifts[index] = netc_tap_shift(conv, tap);
     runs->offsets[index] = netc_pixel_offset(conv, runs->shifts[index]) + runs->skipped;
   }
-  int64_t zeros = direct->depthwise ? piece->columns.count : runs->length;
-  runs->zeros = memset(piece->scratch, 0, zeros * sizeof *runs->zeros);
+  runs->zeros = memset(piece->scratch, 0, runs->length * sizeof *runs->zeros);
 }
 
 // A run that crosses the image's edge is put together in `spare`.
@@ -133,7 +106,7 @@ static void find_runs(const Runs *restrict runs, netc_pixel corner, netc_tile_ro
 
 // Gathers output pixels into tiles.
 typedef struct {
-  const Direct *direct;
+  const netc_direct *direct;
   Runs runs;
   netc_real *y; // at the piece's first column
   netc_tile tile;
@@ -147,7 +120,7 @@ static void add_pixel(Tiler *tiler, netc_tile *tile, netc_pixel pixel) {
 
 static void run_tile(Tiler *tiler, netc_tile *tile) {
   tile->turn = tiler->tile.turn;
-  (tiler->direct->depthwise ? netc_weigh_tile : netc_multiply_tile)(tile);
+  netc_multiply_tile(tile);
   tiler->tile.turn += tile->repeats;
   tile->rows = 0;
 }
@@ -176,8 +149,6 @@ static void multiply_line(Tiler *tiler, netc_pixel pixel, int64_t count) {
     netc_tile_rows a[NETC_BLOCK_RUNS];
     netc_tile tile = tiler->tile;
     tile.a = a;
-    if (conv->stride[2] == conv->dilation[2] && tile.runs == netc_volume(conv->kernel))
-      tile.slide = conv->kernel[2];
     tile.repeats = inner.count / NETC_TILE_ROWS;
     for (tile.rows = 0; tile.rows < NETC_TILE_ROWS; pixel.at[2]++)
       add_pixel(tiler, &tile, pixel);
@@ -189,7 +160,7 @@ static void multiply_line(Tiler *tiler, netc_pixel pixel, int64_t count) {
 
 static void multiply_windows(const netc_blocking *blocking, const netc_piece *piece) {
   Tiler tiler;
-  tiler.direct = (const Direct *)blocking;
+  tiler.direct = (const netc_direct *)blocking;
   const netc_windows *windows = &tiler.direct->windows;
   const netc_convolution *conv = &windows->conv;
   describe_runs(&tiler.runs, tiler.direct, piece);
@@ -203,7 +174,6 @@ static void multiply_windows(const netc_blocking *blocking, const netc_piece *pi
                            .b = piece->b,
                            .columns = piece->columns.count,
                            .repeats = 1,
-                           .slide = 1,
                            .a_repeat = NETC_TILE_ROWS * conv->stride[2] * conv->channels,
                            .c_repeat = NETC_TILE_ROWS * windows->y_pixel[2],
                            .adds = piece->adds};
@@ -218,23 +188,24 @@ static void multiply_windows(const netc_blocking *blocking, const netc_piece *pi
     run_tile(&tiler, &tiler.tile);
 }
 
-// Where each pixel only meets itself, a batch of images is one long line.
-static void join_lines(netc_windows *windows) {
-  netc_convolution *conv = &windows->conv;
-  int64_t pixels = conv->rows * netc_volume(conv->out), dense[3];
+// Whether each pixel only meets itself, so that x and y are matrices.
+static bool is_pointwise(const netc_windows *windows) {
+  const netc_convolution *conv = &windows->conv;
+  int64_t dense[3];
   netc_dense_strides(dense, conv->out, conv->filters);
   for (int axis = 0; axis < 3; axis++)
     if (conv->kernel[axis] != 1 || conv->stride[axis] != 1 || conv->pad[axis] ||
-        conv->in[axis] != conv->out[axis] || windows->y_pixel[axis] != dense[axis] ||
-        windows->y_row != dense[0] * conv->out[0])
-      return;
-  conv->rows = netc_filter_sets(conv);
-  conv->in[0] = conv->out[0] = conv->in[1] = conv->out[1] = 1;
-  conv->in[2] = conv->out[2] = pixels / conv->rows;
-  windows->y_row = conv->out[2] * conv->filters;
+        conv->in[axis] != conv->out[axis] || windows->y_pixel[axis] != dense[axis])
+      return false;
+  return conv->groups == 1 && windows->y_row == dense[0] * conv->out[0];
 }
 
-static Direct describe(const netc_windows *windows) {
+static void multiply_pixels(const netc_blocking *blocking, const netc_piece *piece) {
+  const netc_real *x = ((const netc_direct *)blocking)->windows.x + piece->batch * blocking->m * blocking->k;
+  netc_multiply_piece(blocking, piece, (netc_matrix){x, blocking->k, 1});
+}
+
+static netc_direct describe(const netc_windows *windows) {
   const netc_convolution *conv = &windows->conv;
   int64_t channels = conv->channels / conv->groups, sets = netc_filter_sets(conv);
   int64_t groups = netc_product_groups(conv);
@@ -248,9 +219,9 @@ static Direct describe(const netc_windows *windows) {
                             .groups = groups,
                             .packed = windows->fusion.packed ? windows->w : NULL,
                             .epilogue = windows->fusion.epilogue,
-                            .pack = depthwise ? pack_depthwise_filters : pack_filters,
-                            .multiply = multiply_windows};
-  return (Direct){blocking, *windows, channels, depthwise};
+                            .pack = depthwise ? netc_pack_depthwise : pack_filters,
+                            .multiply = depthwise ? netc_multiply_depthwise : multiply_windows};
+  return (netc_direct){blocking, *windows, channels};
 }
 
 static void mend_and_finish(const void *windows, netc_range pixels, netc_range filters) {
@@ -263,14 +234,17 @@ void netc_convolve_windows(const netc_run *run, const netc_windows *windows) {
     netc_convolve_thin(run, windows);
     return;
   }
-  Direct direct = describe(windows);
+  netc_direct direct = describe(windows);
   if (windows->fusion.joined)
     direct.blocking.epilogue = (netc_epilogue){mend_and_finish, windows};
-  join_lines(&direct.windows);
+  if (is_pointwise(windows)) {
+    direct.blocking.c = windows->y;
+    direct.blocking.multiply = multiply_pixels;
+  }
   netc_multiply_blocks(run, &direct.blocking);
 }
 
 void netc_pack_windows(const netc_run *run, const netc_windows *windows, netc_real *packed) {
-  Direct direct = describe(windows);
+  netc_direct direct = describe(windows);
   netc_pack_blocks(run, &direct.blocking, packed);
 }

@@ -299,6 +299,8 @@ TEST(cpu_library, convolutions_in_several_blocks) {
   netc_convolution many_runs = square_conv(1, 12, 2, 2, 9, 1, 4);
   many_runs.groups = 2;
   check_conv(many_runs);
+  many_runs.channels = many_runs.filters = many_runs.groups = 3;
+  check_conv(many_runs);
   netc_convolution pointwise = square_conv(3, 4, 530, 70, 1, 1, 0),
                    depthwise = square_conv(2, 30, 70, 70, 3, 1, 1);
   check_conv(pointwise);
