@@ -149,15 +149,28 @@ static Need product_operand(const Node *node, int at) {
   return (Need){true, node->attr.packed && at == 1 ? ARRANGE_ROW_MAJOR : ARRANGE_MATRICES};
 }
 
+static Need narrow_rows(const Node *node, int at) {
+  (void)node, (void)at;
+  return (Need){true, ARRANGE_ROW_MAJOR};
+}
+
+static bool packs_for_scan(const Node *node) {
+  return node->shape.rank == 3 && !node->attr.conv.groups;
+}
+
 static Need weights_to_pack(const Node *node, int at) {
-  return (node->shape.rank == 2 ? matrices : channels_last)(node, at);
+  return (packs_for_scan(node) ? narrow_rows : node->shape.rank == 2 ? matrices : channels_last)(node, at);
 }
 
 static void describe_pack(Call *call) {
+  call->header = "cpu/fused.h";
+  if (packs_for_scan(call->node)) {
+    describe_scan_pack(call);
+    return;
+  }
   Shape weights = call->node->operands[0]->shape;
   bool is_matrix = weights.rank == 2;
   call->function = is_matrix ? "netc_pack_matmul" : "netc_pack_conv";
-  call->header = "cpu/fused.h";
   call->descriptor_type = is_matrix ? "netc_product" : "netc_convolution";
   if (is_matrix) {
     netc_product product = {.batches = 1, .m = 1, .n = weights.dims[1], .k = weights.dims[0]};
@@ -171,11 +184,6 @@ static void describe_pack(Call *call) {
   for (int at = 0, axis = weights.rank - MAX_SPATIAL; at < MAX_SPATIAL; at++, axis++)
     conv.kernel[at] = axis >= 2 ? weights.dims[axis] : 1;
   call->descriptor = convolution_text(call->arena, conv);
-}
-
-static Need narrow_rows(const Node *node, int at) {
-  (void)node, (void)at;
-  return (Need){true, ARRANGE_ROW_MAJOR};
 }
 
 static Need real_rows(const Node *node, int at) {

@@ -108,6 +108,21 @@ static void describe_cuda_scan(Call *call, const netc_scanning *of, bool backwar
       max64(call->workspace_bytes, likely_teams(team) * (int64_t)netc_team_workspace_bytes(team));
 }
 
+static const char *scanning_text(Arena *arena, const netc_scanning *of) {
+  return arena_printf(arena,
+                      ".cell = %s, .rows = %" PRId64 ", .steps = %" PRId64 ", .directions = %" PRId64
+                      ", .hidden = %" PRId64,
+                      cell_names[of->cell], of->rows, of->steps, of->directions, of->hidden);
+}
+
+void describe_scan_pack(Call *call) {
+  const int64_t *weights = call->node->shape.dims;
+  netc_scanning of = {.cell = call->node->attr.cell, .directions = weights[0], .hidden = weights[2]};
+  call->function = "netc_pack_scan";
+  call->descriptor_type = "netc_scanning";
+  call->descriptor = scanning_text(call->arena, &of);
+}
+
 static void describe_scan(Call *call) {
   const Node *node = call->node;
   bool backward = node->op == OP_SCAN_GRAD;
@@ -121,13 +136,13 @@ static void describe_scan(Call *call) {
   call->header = "core/sequence.h";
   call->descriptor_type = "netc_scanning";
   call->tensors_type = backward ? "netc_scan_grad_tensors" : "netc_scan_tensors";
-  call->descriptor = arena_printf(call->arena,
-                                  ".cell = %s, .rows = %" PRId64 ", .steps = %" PRId64
-                                  ", .directions = %" PRId64 ", .hidden = %" PRId64,
-                                  cell_names[of.cell], of.rows, of.steps, of.directions, of.hidden);
-  call->flops = 2.0 * (double)(of.rows * of.steps) * (double)(weights[0] * weights[1] * weights[2]);
+  call->descriptor = scanning_text(call->arena, &of);
+  call->flops = 2.0 * (double)(of.rows * of.steps) *
+                (double)(of.directions * NETC_GATES(of.cell) * of.hidden * of.hidden);
   if (call->target->device == DEVICE_CUDA)
     describe_cuda_scan(call, &of, backward);
+  else if (node->attr.packed)
+    call->workspace_bytes = netc_scan_buffers_size(&of) * (int64_t)call_narrow_bytes(call);
   else
     call->workspace_bytes = (int64_t)netc_cpu_scan_workspace(&of, call_narrow_bytes(call));
 }

@@ -6,4 +6,7 @@
 
 extern CallTable sequence_calls;
 
+// An OP_PACK of a scan's weights.
+void describe_scan_pack(Call *call);
+
 #endif

@@ -4,6 +4,7 @@
 #define NETC_CPU_FUSED_H
 
 #include "../core/library.h"
+#include "../core/sequence.h"
 #include "counts.h"
 
 // `apply` meets each element of the result once, in blocks and from any thread. The result's rows are those
@@ -19,15 +20,17 @@ static inline void netc_finish(netc_epilogue epilogue, netc_range rows, netc_ran
 }
 
 typedef struct {
-  bool packed; // whether the second operand comes from netc_pack_matmul or netc_pack_conv
+  bool packed; // whether the second operand comes from one of the netc_pack calls below
   netc_epilogue epilogue;
   int64_t joined; // where not 0, each group of a convolution stands for this many, with zeros between them
 } netc_fusion;
 
-// workspace.h has the sizes of the results. They need no workspace.
+// workspace.h and scan_sizes.h have the sizes of the results. They need no workspace.
 void netc_pack_matmul(netc_run *run, const netc_product *product, const netc_real *b, netc_real *packed,
                       void *workspace);
 void netc_pack_conv(netc_run *run, const netc_convolution *conv, const netc_real *w, netc_real *packed,
+                    void *workspace);
+void netc_pack_scan(netc_run *run, const netc_scanning *scanning, const netc_real *weights, netc_real *packed,
                     void *workspace);
 
 void netc_fused_matmul(netc_run *run, const netc_product *product, const netc_real *a, const netc_real *b,
@@ -37,5 +40,8 @@ void netc_fused_conv(netc_run *run, const netc_convolution *conv, const netc_rea
 // Its filters cannot be packed.
 void netc_fused_conv_grad_data(netc_run *run, const netc_convolution *conv, const netc_real *dy,
                                const netc_real *w, netc_real *dx, void *workspace, netc_fusion fusion);
+// It takes no epilogue.
+void netc_fused_scan(netc_run *run, const netc_scanning *scanning, netc_scan_tensors tensors, void *workspace,
+                     netc_fusion fusion);
 
 #endif

@@ -1,5 +1,6 @@
 // A layer's recurrence. Its `sums` are [N, T, D, S, H].
 #include "../core/cells.h"
+#include "fused.h"
 #include "scan_walk.h"
 
 enum { PRODUCTS = 4 * NETC_PANEL }; // the most of a patch's row
@@ -118,8 +119,20 @@ static void take_step(const netc_walk *walk, const netc_patch *patch, int64_t st
       advance_row(walk, patch, patch->rows.first + at, step, products[at], &biases);
 }
 
-void netc_scan(netc_run *run, const netc_scanning *scanning, netc_scan_tensors tensors, void *workspace) {
-  Scan scan = {{scanning, tensors.lengths, false, workspace, pack, take_step}, tensors};
+void netc_pack_scan(netc_run *run, const netc_scanning *scanning, const netc_real *weights, netc_real *packed,
+                    void *workspace) {
+  (void)workspace;
+  Scan scan = {{.of = scanning, .packed = packed, .pack = pack}, {.weights = weights}};
+  netc_pack_weights(run, &scan.walk);
+}
+
+void netc_fused_scan(netc_run *run, const netc_scanning *scanning, netc_scan_tensors tensors, void *workspace,
+                     netc_fusion fusion) {
+  netc_real *packed = fusion.packed ? (netc_real *)tensors.weights
+                                    : (netc_real *)workspace + netc_scan_buffers_size(scanning);
+  if (!fusion.packed)
+    netc_pack_scan(run, scanning, tensors.weights, packed, NULL);
+  Scan scan = {{scanning, tensors.lengths, false, workspace, packed, pack, take_step}, tensors};
   const netc_walk *walk = &scan.walk;
   netc_copy_state(walk, netc_buffer(walk, NETC_BUFFER_H), tensors.h0);
   netc_copy_state(walk, netc_buffer(walk, NETC_BUFFER_C), tensors.c0);
@@ -130,4 +143,8 @@ void netc_scan(netc_run *run, const netc_scanning *scanning, netc_scan_tensors t
   netc_copy_state(walk, tensors.c, netc_buffer(walk, NETC_BUFFER_C));
   netc_clear_padding(walk, tensors.y, 1);
   netc_clear_padding(walk, tensors.previous, 1);
+}
+
+void netc_scan(netc_run *run, const netc_scanning *scanning, netc_scan_tensors tensors, void *workspace) {
+  netc_fused_scan(run, scanning, tensors, workspace, (netc_fusion){0});
 }

@@ -100,12 +100,14 @@ static void take_step(const netc_walk *walk, const netc_patch *patch, int64_t st
 
 void netc_scan_grad(netc_run *run, const netc_scanning *scanning, netc_scan_grad_tensors tensors,
                     void *workspace) {
-  ScanGrad scan = {{scanning, tensors.lengths, true, workspace, pack, take_step}, tensors};
+  netc_real *packed = (netc_real *)workspace + netc_scan_buffers_size(scanning);
+  ScanGrad scan = {{scanning, tensors.lengths, true, workspace, packed, pack, take_step}, tensors};
   const netc_walk *walk = &scan.walk;
   netc_copy_state(walk, netc_buffer(walk, NETC_BUFFER_H), tensors.dh);
   netc_copy_state(walk, netc_buffer(walk, NETC_BUFFER_C), tensors.dc);
   for (int buffer = 0; buffer < 2 * NETC_GATES(scanning->cell); buffer++)
     netc_copy_state(walk, netc_buffer(walk, NETC_BUFFER_OPERANDS + buffer), NULL);
+  netc_pack_weights(run, walk);
   netc_walk_steps(run, walk);
   netc_copy_state(walk, tensors.dh0, netc_buffer(walk, NETC_BUFFER_H));
   netc_copy_state(walk, tensors.dc0, netc_buffer(walk, NETC_BUFFER_C));

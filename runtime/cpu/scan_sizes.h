@@ -1,4 +1,4 @@
-// The workspace of the CPU's scans, which the compiler plans: packed weights, then buffers by row.
+// The workspace of the CPU's scans, which the compiler plans: buffers by row, then the packed weights.
 #ifndef NETC_CPU_SCAN_SIZES_H
 #define NETC_CPU_SCAN_SIZES_H
 
@@ -20,10 +20,15 @@ static inline int64_t netc_scan_state_size(const netc_scanning *scanning) {
   return scanning->rows * scanning->directions * scanning->hidden;
 }
 
-// Room for h and c, and for two steps' operands of the product.
+// Room for h and c, and for two steps' operands of the product. With weights that are packed already, that is
+// all.
+static inline int64_t netc_scan_buffers_size(const netc_scanning *scanning) {
+  return netc_round_up((2 + 2 * NETC_GATES(scanning->cell)) * netc_scan_state_size(scanning),
+                       NETC_SCAN_PADDING);
+}
+
 static inline size_t netc_cpu_scan_workspace(const netc_scanning *scanning, size_t real_bytes) {
-  int64_t buffers = 2 + 2 * NETC_GATES(scanning->cell);
-  return (size_t)(netc_scan_packed_size(scanning) + buffers * netc_scan_state_size(scanning)) * real_bytes;
+  return (size_t)(netc_scan_buffers_size(scanning) + netc_scan_packed_size(scanning)) * real_bytes;
 }
 
 #endif

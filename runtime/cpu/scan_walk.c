@@ -16,11 +16,16 @@ enum {
 typedef struct {
   const netc_walk *walk;
   int64_t row_shares, unit_shares;
-  int64_t panels; // of a unit share
 } Crew;
 
-static netc_range panel_of(const Crew *crew, int64_t panel) {
-  return netc_share(crew->walk->of->hidden, NETC_LANES, panel, crew->unit_shares * crew->panels);
+// An even number lets two threads have equal loads.
+static int64_t count_panels(const netc_scanning *of) {
+  int64_t panels = netc_pieces(of->hidden, NETC_PANEL);
+  return panels > 1 ? netc_round_up(panels, 2) : 1;
+}
+
+static netc_range panel_of(const netc_scanning *of, int64_t panel) {
+  return netc_share(of->hidden, NETC_LANES, panel, count_panels(of));
 }
 
 static int64_t count_turns(const netc_walk *walk) {
@@ -47,11 +52,10 @@ static void take_turn(const void *context, int64_t index, int64_t turn) {
   const netc_scanning *of = crew->walk->of;
   netc_range rows = netc_share(of->rows, 1, index / crew->unit_shares % crew->row_shares, crew->row_shares);
   netc_patch patch = {.direction = index / crew->unit_shares / crew->row_shares};
-  for (int64_t panel = 0; panel < crew->panels; panel++) {
-    patch.units = panel_of(crew, index % crew->unit_shares * crew->panels +
-                                     (turn % 2 ? crew->panels - 1 - panel : panel));
-    if (patch.units.count)
-      step_rows(crew->walk, patch, rows, crew->walk->backward ? of->steps - 1 - turn : turn);
+  netc_range panels = netc_share(count_panels(of), 1, index % crew->unit_shares, crew->unit_shares);
+  for (int64_t at = 0; at < panels.count; at++) {
+    patch.units = panel_of(of, turn % 2 ? netc_end(panels) - 1 - at : panels.first + at);
+    step_rows(crew->walk, patch, rows, crew->walk->backward ? of->steps - 1 - turn : turn);
   }
 }
 
@@ -63,9 +67,14 @@ static void take_all_turns(const void *context, int64_t index, netc_real *scratc
 
 static void pack_panel(const void *context, int64_t index, netc_real *scratch) {
   (void)scratch;
-  const Crew *crew = context;
-  int64_t panels = crew->unit_shares * crew->panels;
-  crew->walk->pack(crew->walk, index / panels, panel_of(crew, index % panels));
+  const netc_walk *walk = context;
+  int64_t panels = count_panels(walk->of);
+  walk->pack(walk, index / panels, panel_of(walk->of, index % panels));
+}
+
+void netc_pack_weights(const netc_run *run, const netc_walk *walk) {
+  netc_parallel(run, netc_threads_for(run, 16 * netc_scan_packed_size(walk->of)),
+                walk->of->directions * count_panels(walk->of), pack_panel, walk);
 }
 
 static Crew form_crew(const netc_walk *walk, int threads) {
@@ -76,10 +85,10 @@ static Crew form_crew(const netc_walk *walk, int threads) {
   int64_t row_shares =
       netc_greater(1, netc_lesser(shares, of->rows / (cached ? LEAST_ROWS : ROWS_THAT_HIDE_READING)));
   int64_t work = (of->rows / row_shares + READING_IN_ROWS) * weights;
-  int64_t most_shares = netc_lesser(netc_pieces(of->hidden, NETC_LANES), work / LEAST_SHARE);
+  int64_t most_shares = netc_lesser(count_panels(of), work / LEAST_SHARE);
   int64_t unit_shares = netc_greater(1, netc_lesser(shares / row_shares, most_shares));
   row_shares = netc_greater(row_shares, netc_lesser(shares / unit_shares, of->rows / LEAST_ROWS));
-  return (Crew){walk, row_shares, unit_shares, netc_pieces(of->hidden, unit_shares * NETC_PANEL)};
+  return (Crew){walk, row_shares, unit_shares};
 }
 
 void netc_walk_steps(const netc_run *run, const netc_walk *walk) {
@@ -88,7 +97,6 @@ void netc_walk_steps(const netc_run *run, const netc_walk *walk) {
       netc_threads_for(run, 2 * netc_scan_packed_size(of) * (of->rows + READING_IN_ROWS) * of->steps);
   Crew crew = form_crew(walk, threads);
   int64_t tasks = of->directions * crew.row_shares * crew.unit_shares;
-  netc_parallel(run, threads, of->directions * crew.unit_shares * crew.panels, pack_panel, &crew);
   if (crew.unit_shares > 1)
     netc_parallel_rounds(threads, count_turns(walk), tasks, take_turn, &crew);
   else

@@ -19,13 +19,15 @@ struct netc_walk {
   const netc_scanning *of;
   const int32_t *lengths;
   bool backward;
-  netc_real *workspace;
+  netc_real *workspace, *packed;
   void (*pack)(const netc_walk *walk, int64_t direction, netc_range units);
   // Some of the patch's rows may be too short for the step. The gradient ends with step -1.
   void (*take_step)(const netc_walk *walk, const netc_patch *patch, int64_t step);
 };
 
-// Packs the weights, and takes every step. A step of a row starts once all its units have taken the last.
+void netc_pack_weights(const netc_run *run, const netc_walk *walk);
+
+// Takes every step. A step of a row starts once all its units have taken the last.
 void netc_walk_steps(const netc_run *run, const netc_walk *walk);
 
 // Copies a whole [N, D, H]. A missing source gives zeros, and a missing target gets nothing.
@@ -63,14 +65,14 @@ static inline int64_t netc_frame_of(const netc_walk *walk, int64_t direction, in
 }
 
 static inline netc_real *netc_packed_weights(const netc_walk *walk, int64_t direction) {
-  return walk->workspace + direction * NETC_GATES(walk->of->cell) * netc_scan_gate_size(walk->of);
+  return walk->packed + direction * NETC_GATES(walk->of->cell) * netc_scan_gate_size(walk->of);
 }
 
 // The buffers are each [N, D, H]. The operands of the product take them by turns, G at a time.
 enum { NETC_BUFFER_H, NETC_BUFFER_C, NETC_BUFFER_OPERANDS };
 
 static inline netc_real *netc_buffer(const netc_walk *walk, int64_t buffer) {
-  return walk->workspace + netc_scan_packed_size(walk->of) + buffer * netc_scan_state_size(walk->of);
+  return walk->workspace + buffer * netc_scan_state_size(walk->of);
 }
 
 // A row's `blocks` * H operands of the product that starts this step.
