@@ -140,6 +140,59 @@ static void write_combination(Printer *printer, const Scalar *reduction, const c
              totals, count_totals(&printer->kernel->sweep));
 }
 
+static bool is_float_sum(const Scalar *reduction) {
+  return reduction->op == OP_SUM && reduction->type == TYPE_FLOAT;
+}
+
+// Like terms round alike, so a sum's error can grow with its length. A long one is therefore taken in
+// stretches of about the root of that length. Returns 0 for a pass that needs none.
+static int64_t stretch_length(const Kernel *kernel, const Pass *pass) {
+  enum { LEAST_STRETCH = 8, LONGEST_PLAIN_SUM = 32 };
+  int64_t length = LEAST_STRETCH;
+  while (2 * length * length < kernel->grid.part_length)
+    length *= 2;
+  EACH (reduction, pass->reductions)
+    if (is_float_sum(reduction) && kernel->grid.part_length > LONGEST_PLAIN_SUM)
+      return length;
+  return 0;
+}
+
+static const char *lane_total(const Printer *printer, const char *name) {
+  return printer->kernel->sweep.lanes > 1 ? arena_printf(printer->arena, "%s[lane]", name) : name;
+}
+
+static void write_stretches(Printer *printer, const Pass *pass, const char **totals, int64_t length) {
+  const Sweep *sweep = &printer->kernel->sweep;
+  const char **subtotals = NEW_ARRAY(printer->arena, const char *, pass->reductions.count);
+  write_open(printer->out, "for (size_t from = begin; from < end; from += %" PRId64 ")", length);
+  EACH (reduction, pass->reductions)
+    subtotals[reduction_at] = is_float_sum(reduction) ? lane_total(printer, define_totals(printer, reduction))
+                                                      : totals[reduction_at];
+  write_open(printer->out, "NETC_EACH(r, from, netc_least(from + %" PRId64 ", end))", length);
+  write_lanes(printer, pass, subtotals, sweep->lanes > 1);
+  write_close(printer->out, "");
+  if (sweep->lanes > 1)
+    write_open(printer->out, "NETC_VECTORS(lane, 0, %" PRId64 ")", round_up(sweep->lanes, 16));
+  EACH (reduction, pass->reductions)
+    if (is_float_sum(reduction))
+      write_statement(printer->out, "%s += %s;", totals[reduction_at], subtotals[reduction_at]);
+  if (sweep->lanes > 1)
+    write_close(printer->out, "");
+  write_close(printer->out, "");
+}
+
+static void write_terms(Printer *printer, const Pass *pass, const char **totals) {
+  const Kernel *kernel = printer->kernel;
+  bool has_lanes = kernel->sweep.lanes > 1;
+  if (kernel->grid.height > 1)
+    write_open(printer->out, "NETC_SHORT_LOOP(r, %" PRId64 ",", kernel->domain.reduced);
+  else
+    write_open(printer->out, "%s(r, begin, end)",
+               has_lanes || pass->reductions.count ? "NETC_EACH" : loop_macro(printer));
+  write_lanes(printer, pass, totals, has_lanes);
+  write_close(printer->out, kernel->grid.height > 1 ? ")" : "");
+}
+
 static void write_pass(Printer *printer, int number) {
   const Kernel *kernel = printer->kernel;
   bool has_lanes = kernel->sweep.lanes > 1;
@@ -149,16 +202,14 @@ static void write_pass(Printer *printer, int number) {
   define_scalars(printer, pass.roots, LOOP | LANE);
   EACH (reduction, pass.reductions) {
     names[reduction_at] = define_totals(printer, reduction);
-    totals[reduction_at] = arena_printf(printer->arena, has_lanes ? "%s[lane]" : "%s", names[reduction_at]);
+    totals[reduction_at] = lane_total(printer, names[reduction_at]);
   }
   const char **scope = open_scope(printer);
-  if (kernel->grid.height > 1)
-    write_open(printer->out, "NETC_SHORT_LOOP(r, %" PRId64 ",", kernel->domain.reduced);
+  int64_t stretch = stretch_length(kernel, &pass);
+  if (stretch)
+    write_stretches(printer, &pass, totals, stretch);
   else
-    write_open(printer->out, "%s(r, begin, end)",
-               has_lanes || pass.reductions.count ? "NETC_EACH" : loop_macro(printer));
-  write_lanes(printer, &pass, totals, has_lanes);
-  write_close(printer->out, kernel->grid.height > 1 ? ")" : "");
+    write_terms(printer, &pass, totals);
   close_scope(printer, scope);
   EACH (reduction, pass.reductions)
     if (has_lanes && sweep_is_along_rows(&kernel->sweep))

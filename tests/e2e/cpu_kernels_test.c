@@ -26,3 +26,18 @@ TEST(cpu_kernels, joined_groups_keep_nan_and_infinity_to_themselves) {
   copy_data(nets[0], nets[1]);
   expect_same_program(nets[0], nets[1], NETC_PREDICT, 5e-5);
 }
+
+// Equal terms round alike: added one by one, these would be off by 7e-5.
+TEST(cpu_kernels, long_sums_keep_their_digits) {
+  const char *text = "net sums {\n"
+                     "  input x: float[8000, 4]\n"
+                     "  output columns = sum(maximum(x, 7.1), axis=0)\n"
+                     "}\n";
+  LoadedNet *net = load_text(text, PRECISION_F32);
+  LoadedNet *exact = load_net(&(Recipe){.text = text, .target = {.precision = PRECISION_F64}});
+  if (!net)
+    return;
+  draw_inputs(exact, text, &(Random){1});
+  copy_data(exact, net);
+  expect_same_program(net, exact, NETC_PREDICT, 5e-6);
+}
