@@ -63,11 +63,6 @@ NETC_DEVICE uint32_t netc_round_to_tf32(uint32_t bits) {
   return bits;
 }
 
-// A barrier for the block's first threads.
-template <int threads> NETC_DEVICE void netc_sync_first() {
-  asm volatile("bar.sync 1, %0;" ::"n"(threads) : "memory");
-}
-
 // A barrier for the whole block that, unlike __syncthreads, its warps may reach in different branches.
 NETC_DEVICE void netc_sync_branches() {
   __barrier_sync(0);

@@ -34,16 +34,17 @@ static bool scans_with(const Target *target, int rows, const char *y, const char
 }
 
 TEST(sequence_plan, weights_stay_on_chip_where_they_fit) {
-  CU_ASSERT(scans_with(&HOPPER, 4, "gru(x, 200)", "netc_scan_on_chip<NETC_CELL_GRU, 200, 1, true>"));
-  CU_ASSERT(scans_with(&HOPPER, 64, "lstm(x, 512)", "netc_scan_on_chip<NETC_CELL_LSTM, 512, 2, true>"));
-  CU_ASSERT(scans_with(&HOPPER, 4, "lstm(x, 1000)", "netc_scan_on_chip<NETC_CELL_LSTM, 1000, 1, false>"));
-  CU_ASSERT(scans_with(&AMPERE, 4, "rnn(x, 200)", "netc_scan_on_chip<NETC_CELL_TANH, 200, 1, false>"));
+  CU_ASSERT(scans_with(&HOPPER, 4, "gru(x, 200)", "netc_scan_on_chip<NETC_CELL_GRU, 200, 1, true, 0>"));
+  CU_ASSERT(scans_with(&HOPPER, 64, "lstm(x, 512)", "netc_scan_on_chip<NETC_CELL_LSTM, 512, 2, true, 0>"));
+  CU_ASSERT(scans_with(&HOPPER, 4, "lstm(x, 1000)", "netc_scan_on_chip<NETC_CELL_LSTM, 1000, 1, false, 0>"));
+  CU_ASSERT(scans_with(&AMPERE, 4, "rnn(x, 200)", "netc_scan_on_chip<NETC_CELL_TANH, 200, 1, false, 0>"));
+  CU_ASSERT(scans_with(&HOPPER, 4, "lstm(x, 1250)", "netc_scan_on_chip<NETC_CELL_LSTM, 1250, 1, false, 1>"));
   CU_ASSERT(scans_with(&HOPPER, 4, "lstm(x, 2048)", "netc_scan"));
   CU_ASSERT(scans_with(&HOPPER, 4096, "lstm(x, 512)", "netc_scan"));
 }
 
 TEST(sequence_plan, stacked_layers_overlap_in_inference_alone) {
-  const char *stack = "gru(x, 64, layers=2)", *scan = "netc_scan_on_chip<NETC_CELL_GRU, 64, 1, true>";
+  const char *stack = "gru(x, 64, layers=2)", *scan = "netc_scan_on_chip<NETC_CELL_GRU, 64, 1, true, 0>";
   StepList parts = calls_of(plan_of(&HOPPER, NETC_PREDICT, 1, stack), scan);
   CU_ASSERT_FATAL(parts.count == 8);
   const Step *last_below = parts.items[3], *first_above = parts.items[4];

@@ -36,6 +36,11 @@ NETC_DEVICE void netc_store_matrices(void *row, uint4 words) {
       : "memory");
 }
 
+// A barrier for the block's first threads.
+template <int threads> NETC_DEVICE void netc_sync_first() {
+  asm volatile("bar.sync 1, %0;" ::"n"(threads) : "memory");
+}
+
 // The copy engine needs sm_90. A barrier's phase ends when it is closed and the bytes that it was told of are
 // in.
 

@@ -71,6 +71,7 @@ template <class Layer> struct netc_member {
   // The same for the second crew, where a warp without a row only meets.
   template <class Body> __device__ void for_each_own_row(Body body) const {
     for_each_message([&](int tile, int message) {
+      post.let_in();
       if (has_row(tile))
         body(tile, message);
       else

@@ -71,6 +71,7 @@ template <class Layer> struct netc_cluster_post {
     netc_barrier_wait(shared.barrier(box), message >> 1);
     return shared.inbox(box);
   }
+  __device__ void let_in() const {}
   __device__ void close(int, int, int) {
     netc_sync_cluster();
   }
@@ -129,8 +130,13 @@ template <class Layer> struct netc_global_post {
     for (int at = (int)threadIdx.x; at < Layer::blocks * NETC_BLOCK_PACKETS; at += NETC_CREW)
       netc_copy_soon(shared.inbox(tile) + at, from + at, at % NETC_WARP < 4 * rows);
     netc_finish_copies();
-    netc_sync_first<NETC_CREW>();
+    netc_sync_branches();
     return shared.inbox(tile);
+  }
+  // The other crew passes that barrier too: racecheck cannot follow two at once.
+  __device__ void let_in() const {
+    if (!Layer::backward)
+      netc_sync_branches();
   }
   // The last block to leave takes each counter back to zero.
   __device__ void close(int messages, int first_rows, int second_rows) {
