@@ -8,7 +8,7 @@
 static inline bool netc_is_padded_evenly(int64_t in, int64_t out, int64_t reach, int64_t stride,
                                          int64_t pad) {
   int64_t room = in + 2 * pad - reach;
-  return pad >= 0 && pad < reach && room >= 0 && room / stride + 1 == out;
+  return pad >= 0 && pad < reach && room >= (out - 1) * stride && room < out * stride;
 }
 
 static inline bool netc_is_usual_conv(const netc_convolution *conv) {
