@@ -55,7 +55,8 @@ template <class Layer> struct netc_member {
   __device__ const netc_narrow *own_weights(const netc_narrow *all) const {
     return all + direction * Layer::gates * Layer::hidden * Layer::hidden;
   }
-  // One crew has filled a tile's meeting place, and the other then reads it.
+  // One crew has filled a tile's meeting place, and the other then reads it. The whole block takes part, so
+  // that racecheck can follow it.
   __device__ void meet() const {
     netc_sync_branches();
   }

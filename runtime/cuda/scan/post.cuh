@@ -133,7 +133,7 @@ template <class Layer> struct netc_global_post {
     netc_sync_branches();
     return shared.inbox(tile);
   }
-  // The other crew passes that barrier too: racecheck cannot follow two at once.
+  // The other crew passes that barrier too: racecheck misreads one of this crew alone.
   __device__ void let_in() const {
     if (!Layer::backward)
       netc_sync_branches();
