@@ -22,9 +22,9 @@ static Inference study_rows(Arena *scratch, const Traces *traces, FrontOptions o
   options.with_training = false;
   options.is_twin = true;
   options.batch = choose_twin_batch(&traces->inference);
-  Traces twin;
-  if (trace_file(scratch, diagnostics_create(scratch), &options, &twin))
-    inference.rows = track_rows(traces, &twin.inference, options.batch);
+  Traces *twin = NEW(scratch, Traces);
+  if (trace_file(scratch, diagnostics_create(scratch), &options, twin))
+    inference.rows = track_rows(traces, &twin->inference, options.batch);
   else
     inference.refusal = "the net cannot be traced at another batch size";
   return inference;
