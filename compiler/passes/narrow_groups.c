@@ -54,7 +54,7 @@ Node *merge_narrow_groups(Graph *graph, const Node *original, Node *const *opera
     Node *own = keep_diagonal(graph, build_reshape(graph, all, blocks));
     return build_reshape(graph, build_reduce(graph, OP_SUM, own, AXIS(3)), shapes.filters);
   }
-  geometry.joined = merged;
+  geometry.joined = target->device == DEVICE_CPU ? merged : 0;
   Node *repeated =
       build_broadcast(graph, build_reshape(graph, operands[1], shape_with(blocks, 3, 1)), blocks);
   return build_conv(graph, original->op, operands[0],
