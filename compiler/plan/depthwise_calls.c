@@ -7,9 +7,8 @@
 #include "support/card.h"
 
 enum {
-  MOST_ELEMENTS = 1 << 29, // of a tensor, so that offsets fit an int
-  MOST_TAP_BYTES = 720,    // of a channel's weights, in shared memory
-  MOST_REACH = 64,         // of a window along the last axis, which a thread keeps in registers
+  MOST_TAP_BYTES = 720, // of a channel's weights, in shared memory
+  MOST_REACH = 64,      // of a window along the last axis, which a thread keeps in registers
   MOST_STRIDE = 4,
   THREADS_ON_MULTIPROCESSOR = 1024,
   LEAST_PIXELS_IN_PART = 64

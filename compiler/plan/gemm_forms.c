@@ -7,8 +7,7 @@
 #include "support/writer.h"
 
 enum {
-  MOST_ELEMENTS = 1 << 29, // of a tensor, so that offsets and coordinates fit an int
-  MOST_MAP_REACH = 127,    // what a map's windows may overhang
+  MOST_MAP_REACH = 127, // what a map's windows may overhang
   MOST_MAP_STEP = 8
 };
 

@@ -5,6 +5,8 @@
 #include "cuda/gemm/map.h"
 #include "plan/gemm.h"
 
+enum { MOST_ELEMENTS = 1 << 29 }; // of a template's tensor, so that offsets and coordinates fit an int
+
 // How a window moves along one axis: see netc_forward_sweep.
 typedef struct {
   int64_t count, size, taps, step, dilation, corner;
